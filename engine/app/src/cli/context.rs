@@ -1,0 +1,101 @@
+//! What every command starts from: the settings, and how to find the config and the gateway.
+
+use std::env;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use clawtrail_schemas::config::{Gateway, Secret};
+
+use crate::client::{Client, ClientError};
+use crate::config::{ConfigError, LoadedConfig};
+use crate::{Error, Settings, StateDir};
+
+#[derive(clap::Args)]
+pub(super) struct GlobalArgs {
+    /// The config file [default: clawtrail.json5 in the state directory]
+    #[arg(long, global = true, env = "CLAWTRAIL_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where the token and the private servers' data are kept [default: ~/.clawtrail]
+    #[arg(long, global = true, env = "CLAWTRAIL_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+}
+
+/// For the commands that talk to a gateway.
+#[derive(clap::Args, Default)]
+pub(super) struct GatewayArg {
+    /// The gateway to talk to [default: the last one started on this state directory]
+    #[arg(long, env = "CLAWTRAIL_GATEWAY", value_name = "HOST:PORT")]
+    gateway: Option<String>,
+}
+
+pub(super) struct Context {
+    pub settings: Settings,
+    pub config_path: PathBuf,
+    pub state_dir_was_given: bool,
+}
+
+/// Enough to connect to a gateway, and to do so again after it restarts.
+pub(super) struct Endpoint {
+    given: Option<String>,
+    state_dir: StateDir,
+    configured_port: u16,
+    token: Option<Secret>,
+}
+
+impl Context {
+    pub fn new(args: GlobalArgs) -> Result<Self, Error> {
+        let state_dir_was_given = args.state_dir.is_some();
+        let no_home = || {
+            Error::Command("there is no home directory to keep state in; pass --state-dir".into())
+        };
+        let state_dir = args
+            .state_dir
+            .or_else(|| Some(env::home_dir()?.join(".clawtrail")))
+            .ok_or_else(no_home)?;
+        let secret = |name| Secret::new(&env::var(name).ok()?);
+        let settings = Settings {
+            state_dir: StateDir::new(state_dir),
+            token: secret("CLAWTRAIL_TOKEN"),
+            database_url: secret("CLAWTRAIL_DATABASE_URL"),
+            nats_url: secret("CLAWTRAIL_NATS_URL"),
+        };
+        let config_path = args.config.unwrap_or_else(|| settings.state_dir.default_config());
+        Ok(Self { settings, config_path, state_dir_was_given })
+    }
+
+    pub fn config(&self) -> Result<LoadedConfig, ConfigError> {
+        LoadedConfig::read(&self.config_path)
+    }
+
+    pub fn endpoint(&self, arg: &GatewayArg) -> Endpoint {
+        // A client's shell need not hold the provider keys that the rest of the config names.
+        let config = crate::config::read_gateway_section(&self.config_path).unwrap_or_default();
+        let Gateway { port, auth, .. } = config;
+        Endpoint {
+            given: arg.gateway.clone(),
+            state_dir: self.settings.state_dir.clone(),
+            configured_port: port,
+            token: self.settings.token.clone().or(auth.token),
+        }
+    }
+}
+
+impl Endpoint {
+    pub fn address(&self) -> String {
+        let mut local = self
+            .state_dir
+            .address()
+            .unwrap_or(SocketAddr::from((Ipv4Addr::LOCALHOST, self.configured_port)));
+        if local.ip().is_unspecified() {
+            local.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        self.given.clone().unwrap_or_else(|| local.to_string())
+    }
+
+    pub async fn connect(&self) -> Result<Client, ClientError> {
+        // With no token, trying one tells apart a gateway that is down from one that is not ours.
+        let token = self.token.clone().or_else(|| self.state_dir.token());
+        Client::connect(&self.address(), &token.unwrap_or_else(crate::settings::random_secret))
+            .await
+    }
+}

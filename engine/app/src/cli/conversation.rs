@@ -1,0 +1,163 @@
+//! Sending messages and hearing their replies, across restarts of the gateway.
+//!
+//! After a lost connection each unfinished message is sent again under its key, which rejoins
+//! its run and starts nothing.
+
+use std::time::Duration;
+
+use clawtrail_schemas::rpc::{
+    AgentEvent, AgentParams, Lifecycle, Progress, RunResult, RunState, TurnReply, Until,
+};
+use clawtrail_schemas::{ExternalId, Seq, TEXT_BYTES_MAX};
+use clawtrail_sdk::SubmitError;
+use tokio::time::{Instant, sleep};
+
+use super::context::Endpoint;
+use crate::client::{Client, ClientError, Frame};
+
+const RECONNECT_FOR: Duration = Duration::from_secs(60);
+const RECONNECT_WAIT: Duration = Duration::from_millis(100);
+
+pub(super) enum News {
+    Tokens(String),
+    /// The tokens so far do not count.
+    Retrying,
+    Tool(String),
+    Reply(TurnReply<'static>),
+    Refused(ClientError),
+    Disconnected,
+}
+
+pub(super) struct Conversation {
+    endpoint: Endpoint,
+    session: Option<String>,
+    client: Option<Client>,
+    runs: Vec<Run>,
+}
+
+struct Run {
+    params: AgentParams,
+    /// The request that follows it on the present connection.
+    request: Option<ExternalId>,
+    /// The latest reply passed on, which can come both as a push and as a response.
+    last_reply: Seq,
+}
+
+impl Conversation {
+    pub async fn open(endpoint: Endpoint, session: Option<String>) -> Result<Self, ClientError> {
+        let client = Some(endpoint.connect().await?);
+        Ok(Self { endpoint, session, client, runs: Vec::new() })
+    }
+
+    /// It goes out with the next call of [`Self::next`].
+    pub fn say(&mut self, message: String, key: Option<ExternalId>) -> Result<(), ClientError> {
+        // The gateway would hang up on a frame far too big, and we would send it again for ever.
+        if message.len() > TEXT_BYTES_MAX {
+            return Err(ClientError::Refused {
+                message: SubmitError::TooLong.to_string(),
+                retryable: false,
+            });
+        }
+        let fresh_key = || crate::settings::random_hex().parse().expect("hex digits make an id");
+        let params = AgentParams {
+            message,
+            idempotency_key: key.unwrap_or_else(fresh_key),
+            agent_id: None,
+            session_key: self.session.clone(),
+            until: Until::Settled,
+        };
+        self.runs.push(Run { params, request: None, last_reply: Seq::ZERO });
+        Ok(())
+    }
+
+    /// Whether every message has had its last reply.
+    pub fn is_settled(&self) -> bool {
+        self.runs.is_empty()
+    }
+
+    /// Whether every message has had at least a first reply.
+    pub fn is_answered(&self) -> bool {
+        self.runs.iter().all(|run| run.last_reply > Seq::ZERO)
+    }
+
+    /// Safe to cancel: at worst a message is sent twice, under one key.
+    pub async fn next(&mut self) -> Result<News, ClientError> {
+        loop {
+            match self.next_frame().await {
+                Ok(frame) => match self.interpret(frame)? {
+                    Some(news) => return Ok(news),
+                    None => continue,
+                },
+                Err(ClientError::Disconnected) => {
+                    self.client = None;
+                    self.runs.iter_mut().for_each(|run| run.request = None);
+                    return Ok(News::Disconnected);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    async fn next_frame(&mut self) -> Result<Frame, ClientError> {
+        let client = match &mut self.client {
+            Some(client) => client,
+            absent => absent.insert(reconnect(&self.endpoint).await?),
+        };
+        for run in self.runs.iter_mut().filter(|run| run.request.is_none()) {
+            run.request = Some(client.send("agent", &run.params).await?);
+        }
+        client.next().await
+    }
+
+    fn interpret(&mut self, frame: Frame) -> Result<Option<News>, ClientError> {
+        Ok(match frame {
+            Frame::Push { event, payload } if event == "agent" => {
+                let AgentEvent { run_id, progress, .. } = payload.parse()?;
+                match progress {
+                    Progress::Assistant { delta } => Some(News::Tokens(delta.into_owned())),
+                    Progress::Tool { name } => Some(News::Tool(name.into_owned())),
+                    Progress::Lifecycle(Lifecycle::Start) => None,
+                    Progress::Lifecycle(Lifecycle::Retry) => Some(News::Retrying),
+                    Progress::Lifecycle(Lifecycle::End(reply)) => self.replied(&run_id, reply),
+                }
+            }
+            Frame::Push { .. } => None,
+            Frame::Response { outcome: Ok(payload), .. } => {
+                let RunResult { run_id, status } = payload.parse()?;
+                match status {
+                    RunState::Ok(reply) | RunState::Error(reply) => self.replied(&run_id, reply),
+                    RunState::Accepted { .. } | RunState::Timeout => None,
+                }
+            }
+            Frame::Response { id, outcome: Err(error) } => {
+                self.runs.retain(|run| run.request.as_ref() != Some(&id));
+                Some(News::Refused(error))
+            }
+        })
+    }
+
+    fn replied(&mut self, run_id: &ExternalId, reply: TurnReply<'static>) -> Option<News> {
+        let is_new =
+            |run: &Run| run.params.idempotency_key == *run_id && run.last_reply < reply.seq;
+        let index = self.runs.iter().position(is_new)?;
+        self.runs[index].last_reply = reply.seq;
+        if reply.settled {
+            self.runs.remove(index);
+        }
+        Some(News::Reply(reply))
+    }
+}
+
+async fn reconnect(endpoint: &Endpoint) -> Result<Client, ClientError> {
+    let deadline = Instant::now() + RECONNECT_FOR;
+    loop {
+        match endpoint.connect().await {
+            Err(ClientError::Unreachable { .. } | ClientError::Disconnected)
+                if Instant::now() < deadline =>
+            {
+                sleep(RECONNECT_WAIT).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Events and counts, as sentences.
+
+use chrono::Local;
+use clawtrail_schemas::events::{Dispatch, GatewayStarted, LiveWork, PreviousRun, code};
+use clawtrail_schemas::{Address, Content, Event, Record, Timestamp};
+
+const EXCERPT_CHARS_MAX: usize = 72;
+
+pub(super) fn event(record: &Record) -> String {
+    let cause = record.cause.unwrap_or_default();
+    match &record.event {
+        Event::LogCreated(_) => format!("log {} begins", record.id),
+        Event::ConfigLoaded(loaded) => format!("new config {:.12}", loaded.digest),
+        Event::PromptDefined(defined) => format!("new prompt {:.12}", defined.digest),
+        Event::GatewayStarted(started) => start(started),
+        Event::GatewayStopped(_) => "stopped in good order".to_owned(),
+        Event::MessageReceived(received) => format!("from {}", address(&received.reply_to())),
+        Event::MessageDropped(dropped) => {
+            format!("from {}: {}", address(&dropped.message.reply_to()), dropped.reason)
+        }
+        Event::RouteDecided(route) => format!("matched by {}", code(&route.matched_by)),
+        Event::TurnStarted(started) => {
+            let inputs: String =
+                record.inputs.iter().map(|input| format!(" and {input}")).collect();
+            format!("reads event {cause}{inputs} in the {} lane", code(&started.lane))
+        }
+        Event::TurnEnded(ended) => {
+            format!("{} after {} ms", code(&ended.outcome), ended.duration_ms)
+        }
+        Event::ModelRequested(requested) => {
+            format!("asks {}, attempt {}", requested.model, requested.attempt)
+        }
+        Event::ModelResponded(responded) => match responded.calls {
+            0 => "answers".to_owned(),
+            calls => format!("makes {}", count(calls.into(), "tool call", "tool calls")),
+        },
+        Event::ModelFailed(failed) => {
+            format!("{}; {}", code(&failed.reason), retry(failed.retry_at))
+        }
+        Event::ModelInterrupted(_) => format!("model call {cause} was cut off, and is made again"),
+        Event::ToolStarted(started) => format!("runs {}", started.tool),
+        Event::ToolFinished(finished) => {
+            format!("tool call's outcome: {}", code(&finished.outcome))
+        }
+        Event::SpawnGranted(granted) => format!("may start {}", granted.child),
+        Event::SpawnRefused(refused) => format!("refused: {}", code(&refused.reason)),
+        Event::SubagentRegistered(registered) => format!("works for {}", registered.parent),
+        Event::SubagentEnded(ended) => {
+            format!("{} after {} ms", code(&ended.status), ended.duration_ms)
+        }
+        Event::AnnounceQueued(_) => "a subagent's result waits".to_owned(),
+        Event::DeliveryPlanned(planned) => {
+            let how = match planned.dispatch {
+                Dispatch::Now | Dispatch::Internal => "goes",
+                Dispatch::Queued => "waits to go",
+            };
+            format!("reply {} {how} to {}", planned.text, address(&planned.address))
+        }
+        Event::DeliveryStarted(started) => {
+            format!("delivery {}, attempt {}", started.delivery, started.attempt)
+        }
+        Event::DeliverySent(sent) => format!("delivery {} arrived", sent.delivery),
+        Event::DeliveryFailed(failed) => {
+            format!(
+                "delivery {}: {}; {}",
+                failed.delivery,
+                code(&failed.reason),
+                retry(failed.retry_at)
+            )
+        }
+        Event::DeliveryInterrupted(cut) => {
+            format!(
+                "delivery {} may or may not have arrived, and is sent again under its key",
+                cut.delivery
+            )
+        }
+    }
+}
+
+pub(super) fn start(started: &GatewayStarted) -> String {
+    let replayed = count(started.replayed, "event", "events");
+    format!(
+        "started {}; replayed {replayed} and found {}",
+        previous_run(started.after),
+        live_work(&started.found)
+    )
+}
+
+pub(super) fn previous_run(previous: PreviousRun) -> &'static str {
+    match previous {
+        PreviousRun::None => "on a new log",
+        PreviousRun::Stop => "after a clean stop",
+        PreviousRun::Crash => "after a crash",
+    }
+}
+
+pub(super) fn live_work(work: &LiveWork) -> String {
+    let kinds = [
+        (work.queued_messages, "queued message", "queued messages"),
+        (work.turns, "open turn", "open turns"),
+        (work.model_calls, "model call in flight", "model calls in flight"),
+        (work.tool_calls, "tool call in flight", "tool calls in flight"),
+        (work.pending_subagents, "pending subagent", "pending subagents"),
+        (work.running_subagents, "running subagent", "running subagents"),
+        (work.unannounced_results, "unannounced result", "unannounced results"),
+        (work.waiting_deliveries, "waiting delivery", "waiting deliveries"),
+        (work.sends, "send in flight", "sends in flight"),
+    ];
+    let present = kinds.into_iter().filter(|(number, ..)| *number > 0);
+    let phrases: Vec<_> = present.map(|(number, one, many)| count(number, one, many)).collect();
+    if phrases.is_empty() { "no unfinished work".to_owned() } else { phrases.join(", ") }
+}
+
+/// The start of some content, on one line, to follow a sentence.
+pub(super) fn excerpt(content: &Content) -> String {
+    let names: Vec<_> = content.calls().iter().map(|call| call.name.as_str()).collect();
+    let text = if names.is_empty() { content.text() } else { &names.join(", ") };
+    let flat = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let start: String = flat.take(EXCERPT_CHARS_MAX).collect();
+    match (start.is_empty(), text.trim().chars().nth(EXCERPT_CHARS_MAX)) {
+        (true, _) => String::new(),
+        (false, None) => format!(": {start}"),
+        (false, Some(_)) => format!(": {start}…"),
+    }
+}
+
+pub(super) fn count(number: u64, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+pub(super) fn local_time(time: Timestamp) -> String {
+    time.to_utc().with_timezone(&Local).format("%Y-%m-%d %H:%M:%S%.3f").to_string()
+}
+
+fn address(address: &Address) -> String {
+    let thread =
+        address.thread_id.as_ref().map(|id| format!(" in thread {id}")).unwrap_or_default();
+    format!("{} on {}/{}{thread}", address.to, address.channel, address.account_id)
+}
+
+fn retry(at: Option<Timestamp>) -> String {
+    at.map_or("gives up".to_owned(), |at| format!("tries again at {}", local_time(at)))
+}

@@ -1,0 +1,125 @@
+//! `clawtrail doctor`
+
+use std::fmt::Display;
+use std::net::{SocketAddr, TcpListener};
+
+use clawtrail_schemas::config::Secret;
+use serde::Serialize;
+
+use super::Verdict;
+use super::context::{Context, GatewayArg};
+use super::terminal::{say, say_json};
+use crate::config::LoadedConfig;
+use crate::gateway::{chosen_token, listen_address};
+use crate::log::Log;
+use crate::plugins::Catalog;
+use crate::{Error, relay, servers};
+
+#[derive(clap::Args)]
+#[command(after_help = "Changes nothing. Exits 0 if all is well, and 1 if not.")]
+pub(super) struct Args {
+    /// Print JSON Lines, one check a line
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Check {
+    check: &'static str,
+    ok: bool,
+    detail: String,
+}
+
+impl Check {
+    fn new(check: &'static str, outcome: Result<String, impl Display>) -> Self {
+        Self {
+            check,
+            ok: outcome.is_ok(),
+            detail: outcome.unwrap_or_else(|problem| problem.to_string()),
+        }
+    }
+}
+
+pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
+    let loaded = context.config();
+    let settings = &context.settings;
+    let mut checks = vec![
+        Check::new("config", loaded.as_ref().map_err(ToString::to_string).and_then(config)),
+        Check::new("state", state_dir(context)),
+        Check::new("postgres", postgres(settings.database_url.as_ref()).await),
+        Check::new("nats", nats(settings.nats_url.as_ref()).await),
+    ];
+    if let Ok(loaded) = &loaded {
+        checks.push(Check::new("port", port(context, loaded).await));
+    }
+
+    for check in &checks {
+        if args.json {
+            say_json(check)?;
+        } else {
+            say(format!(
+                "{:<4}  {:<8}  {}",
+                if check.ok { "ok" } else { "FAIL" },
+                check.check,
+                check.detail
+            ))?;
+        }
+    }
+    Ok(checks.iter().all(|check| check.ok).into())
+}
+
+fn config(loaded: &LoadedConfig) -> Result<String, String> {
+    let plugins = Catalog::built_in().set_up(loaded).map_err(|error| error.to_string())?;
+    let model = &loaded.config.agents.defaults.model;
+    Ok(match plugins.ignored.as_slice() {
+        [] => format!("uses {model}"),
+        keys => format!("uses {model}; these keys have no effect: {}", keys.join(", ")),
+    })
+}
+
+fn state_dir(context: &Context) -> Result<String, String> {
+    let path = context.settings.state_dir.path();
+    let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(path);
+    match tempfile::tempfile_in(existing) {
+        Ok(_) => Ok(path.display().to_string()),
+        Err(error) => Err(format!(
+            "cannot write in {}: {error}. Pass another --state-dir",
+            existing.display()
+        )),
+    }
+}
+
+async fn postgres(url: Option<&Secret>) -> Result<String, Error> {
+    let Some(url) = url else {
+        return Ok(format!("private, from {}", servers::postgres_program()?.display()));
+    };
+    let log = Log::connect(url).await?;
+    let select = "SELECT current_setting('server_version'), current_setting('fsync')";
+    let found = sqlx::query_as(select).fetch_one(log.pool()).await;
+    let (version, fsync): (String, String) = found.map_err(crate::log::LogError::from)?;
+    if fsync != "on" {
+        let problem = "fsync is off, so a power cut could lose acknowledged messages. Turn it on in postgresql.conf";
+        return Err(Error::Command(problem.to_owned()));
+    }
+    Ok(format!("yours, version {version}"))
+}
+
+async fn nats(url: Option<&Secret>) -> Result<String, Error> {
+    let Some(url) = url else {
+        return Ok(format!("private, from {}", servers::nats_program()?.display()));
+    };
+    Ok(format!("yours, version {}", relay::connect(url).await?.server_info().version))
+}
+
+async fn port(context: &Context, loaded: &LoadedConfig) -> Result<String, Error> {
+    let address: SocketAddr = listen_address(&loaded.config);
+    chosen_token(address, &context.settings, &loaded.config)?;
+    let endpoint = context.endpoint(&GatewayArg::default());
+    match TcpListener::bind(address) {
+        Ok(_) => Ok(format!("{address} is free")),
+        Err(_) if endpoint.connect().await.is_ok() => {
+            Ok(format!("your gateway is running on {}", endpoint.address()))
+        }
+        Err(source) => Err(Error::Listen { address, source }),
+    }
+}

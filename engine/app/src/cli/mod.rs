@@ -1,0 +1,113 @@
+//! The command line, one file a command. Exit 0 is yes, 1 is no, and 2 is an error.
+
+mod chat;
+mod context;
+mod conversation;
+mod demo;
+mod describe;
+mod doctor;
+mod events;
+mod init;
+mod recovery;
+mod send;
+mod serve;
+mod status;
+mod terminal;
+mod when;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::context::{Context, GlobalArgs};
+use crate::Error;
+
+const ENVIRONMENT: &str = "\
+Environment:
+  CLAWTRAIL_TOKEN         The gateway's token. Unset, one is made and kept in the state directory
+  CLAWTRAIL_DATABASE_URL  Your Postgres. Unset, a private one runs in the state directory
+  CLAWTRAIL_NATS_URL      Your NATS. Unset, a private one runs in the state directory
+
+New here? Try `clawtrail demo`.";
+
+/// Runs AI agents behind chat channels, and writes every decision to a log that it can replay.
+#[derive(Parser)]
+#[command(name = "clawtrail", version, after_help = ENVIRONMENT)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Delegate, crash and recover, with no keys or config
+    Demo,
+    /// Write a starter config, using a provider key from the environment if there is one
+    Init(init::Args),
+    /// Check that this machine and config can run a gateway
+    Doctor(doctor::Args),
+    /// Run the gateway
+    Serve(serve::Args),
+    /// Talk to an agent
+    Chat(chat::Args),
+    /// Send one message and print the answer
+    Send(send::Args),
+    /// Show health, relay lag and live work
+    Status(status::Args),
+    /// Show what the last start found and resumed
+    Recovery(recovery::Args),
+    /// List the log
+    Events(events::Args),
+}
+
+/// The answer of a command that worked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Yes,
+    No,
+}
+
+impl From<bool> for Verdict {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    terminal::log_to_stderr();
+    match run(command, global) {
+        Ok(Verdict::Yes) => ExitCode::SUCCESS,
+        Ok(Verdict::No) => ExitCode::from(1),
+        // Whoever was reading, such as `head`, has seen enough.
+        Err(Error::Terminal(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::remark(&format!("error: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
+    let context = Context::new(global)?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let verdict = runtime.block_on(async {
+        match command {
+            Command::Demo => demo::run(&context).await,
+            Command::Init(args) => init::run(&context, &args),
+            Command::Doctor(args) => doctor::run(&context, &args).await,
+            Command::Serve(args) => serve::run(context, &args).await,
+            Command::Chat(args) => chat::run(&context, args).await,
+            Command::Send(args) => send::run(&context, args).await,
+            Command::Status(args) => status::run(&context, &args).await,
+            Command::Recovery(args) => recovery::run(&context, &args).await,
+            Command::Events(args) => events::run(&context, args).await,
+        }
+    });
+    // A read of the terminal cannot be cancelled, so it must not be waited for.
+    runtime.shutdown_background();
+    verdict
+}

@@ -1,0 +1,86 @@
+//! `clawtrail status`
+
+use clawtrail_schemas::rpc::{Health, Status};
+
+use super::context::{Context, GatewayArg};
+use super::terminal::{quote, say, say_json};
+use super::{Verdict, describe};
+use crate::client::ClientError;
+use crate::log::LogError;
+use crate::{Error, servers};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 if the gateway accepts messages, and 1 if not.")]
+pub(super) struct Args {
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    gateway: GatewayArg,
+}
+
+pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
+    let endpoint = context.endpoint(&args.gateway);
+    let status = match endpoint.connect().await {
+        Ok(mut client) => client.call("status", ()).await?,
+        Err(error @ ClientError::Unreachable { .. }) => {
+            from_log(context, error.to_string()).await?
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if args.json {
+        say_json(&status)?
+    } else {
+        print(context, &endpoint.address(), &status)?
+    }
+    Ok(status.health.ok.into())
+}
+
+/// With the gateway down, the log still says what is waiting for it.
+async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
+    let rebuilt = async {
+        let (log, _server) = servers::open_log(&context.settings).await?;
+        Ok::<_, Error>(log.rebuild().await?.state)
+    };
+    let state = match rebuilt.await {
+        Err(Error::Log(LogError::NoLog)) => Default::default(),
+        state => state?,
+    };
+    let health = Health { ok: false, problem: Some(problem) };
+    Ok(Status {
+        running: false,
+        health,
+        head: state.head,
+        relay: None,
+        live: Some(state.live_work()),
+    })
+}
+
+fn print(context: &Context, address: &str, status: &Status) -> std::io::Result<()> {
+    match &status.health.problem {
+        None => say(format!("gateway  ready on {address}"))?,
+        Some(problem) if status.running => say(format!("gateway  refusing messages: {problem}"))?,
+        Some(problem) => say(format!("gateway  down: {problem}"))?,
+    }
+    say(format!("log      {}", describe::count(status.head.0, "event", "events")))?;
+    if let Some(live) = &status.live {
+        say(format!("live     {}", describe::live_work(live)))?;
+    }
+    let Some(relay) = &status.relay else { return Ok(()) };
+    let lag = match relay.lag {
+        0 => "up to date".to_owned(),
+        lag => format!("{} behind", describe::count(lag, "event", "events")),
+    };
+    say(format!("stream   {} on {}, {lag}", relay.stream, relay.server))?;
+    if let Some(problem) = &relay.problem {
+        say(format!("         {problem}"))?;
+    }
+    let url_file = context.settings.state_dir.nats().join("url");
+    if context.settings.nats_url.is_none() && url_file.exists() {
+        say(format!(
+            "         its address and token are in {}",
+            quote(&url_file.to_string_lossy())
+        ))?;
+    }
+    Ok(())
+}

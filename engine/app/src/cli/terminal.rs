@@ -1,0 +1,83 @@
+//! Writing to the terminal. Text from outside stays text: no control character gets through.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::Error;
+
+pub(super) fn log_to_stderr() {
+    use tracing_subscriber::filter::{LevelFilter, Targets};
+    use tracing_subscriber::prelude::*;
+
+    let ours = Targets::new().with_target("clawtrail", LevelFilter::INFO);
+    let format = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    tracing_subscriber::registry().with(format.with_filter(ours)).init();
+}
+
+/// Keeps line breaks and tabs, and spells out anything else that a terminal would act on.
+pub(super) fn escape(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        reorders_text || (c.is_control() && !matches!(c, '\n' | '\t'))
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let spell = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
+}
+
+/// To standard output, at once and with no line break.
+pub(super) fn show(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(escape(text).as_bytes())?;
+    stdout.flush()
+}
+
+pub(super) fn say(line: impl AsRef<str>) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", escape(line.as_ref()))
+}
+
+pub(super) fn say_json(value: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
+
+/// To standard error: something about the command, and not part of its result.
+pub(super) fn remark(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", escape(line));
+}
+
+/// Resolves on Ctrl-C or SIGTERM. From this call on, neither ends the process by itself.
+pub(super) fn interrupted() -> Result<impl Future<Output = ()>, Error> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// How the user started this program, for commands that they can paste.
+pub(super) fn program() -> String {
+    std::env::args_os().next().map_or("clawtrail".to_owned(), |name| quote(&name.to_string_lossy()))
+}
+
+pub(super) fn quote(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Cow::into_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escape_sequences_are_spelled_out_and_layout_is_kept() {
+        assert_eq!(
+            super::escape("a\u{1b}[2J\0\r\n\tb\u{202e}é"),
+            "a\\u{1b}[2J\\u{0}\n\tb\\u{202e}é"
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! Starting a gateway.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use clawtrail_core::Engine;
+use clawtrail_schemas::Seq;
+use clawtrail_schemas::config::{Bind, ChannelConfig, Config, ProviderConfig, Secret};
+use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
+use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Gateway, Runs, Shared, http};
+use crate::config::LoadedConfig;
+use crate::log::{Appender, Contents, Log, Rebuilt};
+use crate::plugins::Catalog;
+use crate::relay::{self, Relay};
+use crate::runner::Runner;
+use crate::servers::Server;
+use crate::writer::{Intake, Writer};
+use crate::{Error, Settings};
+
+pub struct Builder {
+    settings: Settings,
+    loaded: LoadedConfig,
+    catalog: Catalog,
+    listen: Option<SocketAddr>,
+}
+
+impl Builder {
+    pub(super) fn new(settings: Settings, loaded: LoadedConfig) -> Self {
+        Self { settings, loaded, catalog: Catalog::built_in(), listen: None }
+    }
+
+    /// In place of the config's `gateway.bind` and `gateway.port`.
+    #[must_use]
+    pub fn listen(self, address: SocketAddr) -> Self {
+        Self { listen: Some(address), ..self }
+    }
+
+    /// `make` is called for each entry of `models.providers` whose `api` is this one.
+    #[must_use]
+    pub fn provider<P: Provider + 'static>(
+        mut self,
+        api: &str,
+        make: impl Fn(&ProviderConfig) -> Result<P, SetupError> + Send + Sync + 'static,
+    ) -> Self {
+        self.catalog.add_provider(api, make);
+        self
+    }
+
+    /// `make` is called if the config has `channels.<name>`.
+    #[must_use]
+    pub fn channel<C: Channel + 'static>(
+        mut self,
+        name: &str,
+        make: impl Fn(&ChannelConfig) -> Result<C, SetupError> + Send + Sync + 'static,
+    ) -> Self {
+        self.catalog.add_channel(name, make);
+        self
+    }
+
+    #[must_use]
+    pub fn tool(mut self, tool: impl Tool + 'static) -> Self {
+        self.catalog.add_tool(tool);
+        self
+    }
+
+    /// Returns once recovery is committed and messages are accepted.
+    pub async fn start(self) -> Result<Gateway, Error> {
+        let Self { settings, loaded, catalog, listen } = self;
+        let config = &loaded.config;
+        let plugins = Arc::new(catalog.set_up(&loaded)?);
+        if !plugins.ignored.is_empty() {
+            tracing::warn!("these config keys have no effect: {}", plugins.ignored.join(", "));
+        }
+        let address = listen.unwrap_or_else(|| listen_address(config));
+        let token = match chosen_token(address, &settings, config)? {
+            Some(token) => token,
+            None => settings.state_dir.token_or_new()?,
+        };
+        let cannot_listen = |source| Error::Listen { address, source };
+        let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+
+        let (postgres, nats) = tokio::join!(
+            Server::postgres(&settings),
+            Server::nats(&settings, &config.clawtrail.nats)
+        );
+        let (postgres, nats) = (postgres?, nats?);
+        let log = Log::connect(postgres.url()).await?;
+        let appender = Appender::open(&log).await?;
+        // On a first start this is most likely a typo. Later it is an outage, and work must go on.
+        if appender.head().seq == Seq::ZERO {
+            relay::connect(nats.url()).await?;
+        }
+
+        let Rebuilt { state, snapshot } = log.rebuild().await?;
+        let (intake, handle) = Intake::new(state.head);
+        let (runs, contents) = (Arc::new(Runs::default()), Arc::new(Contents::new(log.clone())));
+        let (relay, feed) = Relay::new(
+            nats.url().clone(),
+            config.clawtrail.nats.clone(),
+            log.clone(),
+            handle.watch_progress(),
+        );
+        let mut writer = Writer {
+            engine: Engine::new(plugins.rules(&loaded), state),
+            runner: Runner::new(plugins.clone(), contents.clone(), runs.clone(), handle.clone()),
+            log: log.clone(),
+            contents: contents.clone(),
+            runs: runs.clone(),
+            appender,
+            intake,
+            feed,
+        };
+        settings.state_dir.save_address(address)?;
+        writer.start(snapshot).await?;
+
+        let (relay, relaying) = relay.spawn();
+        let allowed_origins = config.gateway.control_ui.allowed_origins.clone();
+        let shared = Arc::new(Shared {
+            token,
+            allowed_origins,
+            plugins,
+            writer: handle,
+            relay,
+            runs,
+            log,
+            contents,
+        });
+        let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
+        let tasks = [tokio::spawn(http::serve(listener, shared.clone())), relaying]
+            .map(AbortOnDropHandle::new);
+        Ok(Gateway { address, shared, writer, tasks, postgres, nats })
+    }
+}
+
+pub(crate) fn listen_address(config: &Config) -> SocketAddr {
+    let host = match config.gateway.bind {
+        Bind::Loopback => Ipv4Addr::LOCALHOST,
+        Bind::Lan => Ipv4Addr::UNSPECIFIED,
+    };
+    (host, config.gateway.port).into()
+}
+
+/// `None` if the gateway may make its own. Opening up to the network takes a token of the user's.
+pub(crate) fn chosen_token(
+    address: SocketAddr,
+    settings: &Settings,
+    config: &Config,
+) -> Result<Option<Secret>, Error> {
+    let token = settings.token.clone().or_else(|| config.gateway.auth.token.clone());
+    if token.is_none() && !address.ip().is_loopback() {
+        return Err(Error::ExposedWithoutToken(address));
+    }
+    Ok(token)
+}

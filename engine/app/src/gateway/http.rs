@@ -1,0 +1,132 @@
+//! The HTTP routes. Only the two probes can be used without a token.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State, WebSocketUpgrade};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use clawtrail_core::{Message, Source};
+use clawtrail_schemas::{AccountId, ChannelId, Inbound};
+use clawtrail_sdk::{Accepted, HttpRequest, Inbox, SubmitError, async_trait};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use super::{Shared, rpc};
+use crate::writer::WriterHandle;
+
+/// Room for the longest message with every character escaped.
+pub(super) const BODY_BYTES_MAX: usize = 8 * 1024 * 1024;
+const BODY_WAIT: std::time::Duration = std::time::Duration::from_secs(60);
+
+pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+    let routes = Router::new()
+        .route("/healthz", get(async || Json(json!({ "ok": true }))))
+        .route("/readyz", get(ready))
+        .route("/rpc", get(upgrade))
+        .route("/channels/{channel}/{account}", post(receive))
+        .fallback(async || {
+            let known = "try /healthz, /readyz, /rpc or POST /channels/<channel>/<accountId>";
+            Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}"))
+        })
+        .with_state(shared);
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let _ = axum::serve(listener, routes.into_make_service()).await;
+}
+
+struct Refusal(StatusCode, String);
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}
+
+async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
+    let health = shared.health();
+    (if health.ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(health))
+}
+
+async fn upgrade(
+    State(shared): State<Arc<Shared>>,
+    headers: HeaderMap,
+    socket: WebSocketUpgrade,
+) -> Result<Response, Refusal> {
+    check_origin(&shared, &headers)?;
+    // The whole read buffer is zeroed before each read, so a small one is faster.
+    let socket = socket
+        .read_buffer_size(8 * 1024)
+        .max_message_size(BODY_BYTES_MAX)
+        .max_frame_size(BODY_BYTES_MAX);
+    Ok(socket.on_upgrade(|socket| rpc::serve(socket, shared)))
+}
+
+async fn receive(
+    State(shared): State<Arc<Shared>>,
+    Path((channel, account)): Path<(String, String)>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    check_origin(&shared, request.headers())?;
+    let found =
+        channel.parse().ok().and_then(|id: ChannelId| shared.plugins.channels.get_key_value(&id));
+    let unknown = || {
+        Refusal(
+            StatusCode::NOT_FOUND,
+            "no such channel is set up; add it to the config's channels".into(),
+        )
+    };
+    let (channel, plugin) = found.ok_or_else(unknown)?;
+    let account = account
+        .parse()
+        .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("the account id {error}")))?;
+
+    let inbox = ChannelInbox { channel, writer: &shared.writer };
+    let mut response = plugin.receive(account, read_body(request).await?, &inbox).await;
+    response
+        .headers_mut()
+        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    Ok(response.into_response())
+}
+
+async fn read_body(request: Request) -> Result<HttpRequest, Refusal> {
+    let (head, body) = request.into_parts();
+    let (status, problem) =
+        match tokio::time::timeout(BODY_WAIT, axum::body::to_bytes(body, BODY_BYTES_MAX)).await {
+            Ok(Ok(body)) => return Ok(HttpRequest::from_parts(head, body)),
+            Ok(Err(_)) => (
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("was cut off or over {BODY_BYTES_MAX} bytes"),
+            ),
+            Err(_) => (StatusCode::REQUEST_TIMEOUT, "took too long to arrive".to_owned()),
+        };
+    Err(Refusal(status, format!("nothing was accepted, because the body {problem}")))
+}
+
+/// Any web page can make a browser call a local port. Only browsers send `Origin`.
+fn check_origin(shared: &Shared, headers: &HeaderMap) -> Result<(), Refusal> {
+    let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
+    let matches = |allowed: &String| {
+        allowed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
+    };
+    if shared.allowed_origins.iter().any(matches) {
+        return Ok(());
+    }
+    let problem =
+        "this page may not call the gateway; list its origin in gateway.controlUi.allowedOrigins";
+    Err(Refusal(StatusCode::FORBIDDEN, problem.to_owned()))
+}
+
+struct ChannelInbox<'a> {
+    channel: &'a ChannelId,
+    writer: &'a WriterHandle,
+}
+
+#[async_trait]
+impl Inbox for ChannelInbox<'_> {
+    async fn submit(&self, account: AccountId, inbound: Inbound) -> Result<Accepted, SubmitError> {
+        let source = Source::Channel { channel: self.channel.clone(), account };
+        self.writer.submit(Message { source, inbound }).await
+    }
+}

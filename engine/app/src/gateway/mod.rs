@@ -1,0 +1,125 @@
+//! The gateway: everything wired together behind one HTTP address.
+
+mod builder;
+mod http;
+mod rpc;
+
+pub use builder::Builder;
+pub(crate) use builder::{chosen_token, listen_address};
+pub(crate) use rpc::Runs;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawtrail_schemas::config::Secret;
+use clawtrail_schemas::rpc::{Health, Status};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::config::LoadedConfig;
+use crate::log::{Contents, Log, LogError};
+use crate::plugins::Plugins;
+use crate::relay::RelayHandle;
+use crate::servers::Server;
+use crate::writer::WriterHandle;
+use crate::{Error, Settings};
+
+/// Past this, a stop goes ahead without the writer, and the next start treats it as a crash.
+const WRITER_STOP_WAIT: Duration = Duration::from_secs(8);
+const RELAY_STOP_WAIT: Duration = Duration::from_secs(2);
+
+/// A gateway that is accepting messages. Dropping it is like a crash: nothing is lost.
+pub struct Gateway {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+    writer: AbortOnDropHandle<Result<(), LogError>>,
+    /// The HTTP server and the relay.
+    tasks: [AbortOnDropHandle<()>; 2],
+    postgres: Server,
+    nats: Server,
+}
+
+/// What request handlers use.
+struct Shared {
+    token: Secret,
+    allowed_origins: Vec<String>,
+    plugins: Arc<Plugins>,
+    writer: WriterHandle,
+    relay: RelayHandle,
+    runs: Arc<Runs>,
+    log: Log,
+    contents: Arc<Contents>,
+}
+
+impl Gateway {
+    pub fn builder(settings: Settings, config: LoadedConfig) -> Builder {
+        Builder::new(settings, config)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// What RPC clients must present.
+    pub fn token(&self) -> &Secret {
+        &self.shared.token
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.shared.log
+    }
+
+    /// Serves until `stop` resolves, and then stops in good order.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> Result<(), Error> {
+        let outcome = tokio::select! {
+            outcome = write_until(&mut self.writer, &self.shared, stop) => outcome,
+            never = self.postgres.supervise() => match never {},
+            never = self.nats.supervise() => match never {},
+        };
+        let head = self.shared.writer.progress().head;
+        let _ = timeout(RELAY_STOP_WAIT, self.shared.relay.clone().reach(head)).await;
+
+        let Self { shared, writer, tasks, postgres, nats, .. } = self;
+        drop((writer, tasks));
+        let _ = timeout(RELAY_STOP_WAIT, shared.log.close()).await;
+        let _ = tokio::task::spawn_blocking(move || drop((nats, postgres))).await;
+        outcome
+    }
+}
+
+async fn write_until(
+    writer: &mut AbortOnDropHandle<Result<(), LogError>>,
+    shared: &Shared,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let stopping = async {
+        stop.await;
+        shared.writer.stop();
+        tokio::time::sleep(WRITER_STOP_WAIT).await;
+        tracing::warn!("stopping without a last commit; the next start will resume from the log");
+    };
+    tokio::select! {
+        ended = writer => Ok(ended.map_err(Error::WriterFailed)??),
+        () = stopping => Ok(()),
+    }
+}
+
+impl Shared {
+    fn health(&self) -> Health {
+        let problem = self.writer.progress().problem();
+        Health { ok: problem.is_none(), problem: problem.map(str::to_owned) }
+    }
+
+    async fn status(&self) -> Status {
+        let live = self.writer.live_work().await;
+        let head = self.writer.progress().head;
+        Status {
+            running: true,
+            health: self.health(),
+            head,
+            relay: Some(self.relay.status(head)),
+            live,
+        }
+    }
+}

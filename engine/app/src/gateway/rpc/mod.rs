@@ -1,0 +1,194 @@
+//! One WebSocket connection: the handshake, then requests in and frames out.
+
+mod agent;
+mod outbox;
+mod runs;
+
+pub(crate) use runs::Runs;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use clawtrail_schemas::ExternalId;
+use clawtrail_schemas::rpc::{ConnectParams, Hello, Request};
+use futures_util::stream::SplitStream;
+use futures_util::{SinkExt, StreamExt};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use serde_json::value::RawValue;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, interval_at, timeout};
+
+use self::outbox::Outbox;
+use super::Shared;
+use super::http::BODY_BYTES_MAX;
+use crate::clock;
+
+const METHODS: [&str; 5] = ["connect", "agent", "agent.wait", "health", "status"];
+const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
+const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
+const TICK: Duration = Duration::from_secs(30);
+const WAITING_MAX: usize = 10_000;
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+type Call<'a> = Request<Option<&'a RawValue>>;
+
+/// Why a request was refused, for its response.
+struct Failure {
+    message: String,
+    retryable: bool,
+}
+
+impl Failure {
+    fn invalid(message: impl ToString) -> Self {
+        Self { message: message.to_string(), retryable: false }
+    }
+}
+
+struct Connection {
+    shared: Arc<Shared>,
+    outbox: Outbox,
+    /// Requests that wait. They end with the connection.
+    waiting: JoinSet<()>,
+}
+
+pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
+    let (mut sink, frames) = socket.split();
+    let (outbox, mut outgoing) = Outbox::new();
+    let connection = Connection { shared, outbox: outbox.clone(), waiting: JoinSet::new() };
+    {
+        let mut writing = std::pin::pin!(outgoing.write_to(&mut sink));
+        tokio::select! {
+            () = connection.read(frames) => outbox.finish(),
+            () = &mut writing => return,
+        }
+        let _ = timeout(CLOSE_WAIT, writing).await;
+    }
+    let _ = timeout(CLOSE_WAIT, sink.close()).await;
+}
+
+impl Connection {
+    async fn read(mut self, mut frames: SplitStream<WebSocket>) {
+        let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else {
+            return;
+        };
+        if !self.handshake(&first) {
+            return;
+        }
+        let (outbox, writer) = (self.outbox.clone(), self.shared.writer.clone());
+        let requests = async {
+            while let Some(frame) = next_frame(&mut frames).await {
+                self.handle(&frame);
+            }
+        };
+        tokio::select! {
+            () = requests => {}
+            () = tick(&outbox) => {}
+            () = writer.stopped() => outbox.push("shutdown", json!({})),
+        }
+    }
+
+    fn handshake(&self, frame: &[u8]) -> bool {
+        let call = Some(frame).filter(|frame| frame.len() <= HANDSHAKE_BYTES_MAX);
+        let Some(call) = call.and_then(|frame| serde_json::from_slice::<Call>(frame).ok()) else {
+            return false;
+        };
+        let params = params::<ConnectParams>(&call).ok().filter(|_| call.method == "connect");
+        let problem = match params {
+            Some(params) if self.shared.token.matches(&params.auth.token) => {
+                let (version, methods) =
+                    (env!("CARGO_PKG_VERSION").to_owned(), METHODS.map(String::from).to_vec());
+                self.outbox
+                    .respond(call.id, Hello { version, methods, max_frame_bytes: BODY_BYTES_MAX });
+                return true;
+            }
+            Some(_) => "that is not this gateway's token",
+            None => {
+                r#"the first request must be `connect`, with params {"auth": {"token": "..."}}"#
+            }
+        };
+        self.outbox.fail(call.id, Failure::invalid(problem));
+        false
+    }
+
+    fn handle(&mut self, frame: &[u8]) {
+        let (id, outcome) = match serde_json::from_slice::<Call>(frame) {
+            Ok(call) => (Some(call.id.clone()), self.dispatch(call)),
+            Err(error) => {
+                let problem =
+                    format!(r#"not a request ({error}); send {{"id", "method", "params"}}"#);
+                (id_alone(frame), Err(Failure::invalid(problem)))
+            }
+        };
+        match (id, outcome) {
+            (_, Ok(())) => {}
+            (Some(id), Err(failure)) => self.outbox.fail(id, failure),
+            (None, Err(failure)) => self.outbox.push("error", json!({ "error": failure.message })),
+        }
+    }
+
+    fn dispatch(&mut self, call: Call) -> Result<(), Failure> {
+        let (shared, outbox) = (self.shared.clone(), self.outbox.clone());
+        match call.method.as_str() {
+            "agent" => agent::start(shared, outbox, params(&call)?, call.id),
+            "agent.wait" => self.wait(agent::wait(shared, outbox, params(&call)?, call.id)),
+            "health" => {
+                outbox.respond(call.id, shared.health());
+                Ok(())
+            }
+            "status" => self.wait(async move { outbox.respond(call.id, shared.status().await) }),
+            "connect" => Err(Failure::invalid("this connection is open already")),
+            _ => Err(Failure::invalid(format!(
+                "there is no such method; use one of {}",
+                METHODS.join(", ")
+            ))),
+        }
+    }
+
+    fn wait(&mut self, request: impl Future<Output = ()> + Send + 'static) -> Result<(), Failure> {
+        while self.waiting.try_join_next().is_some() {}
+        if self.waiting.len() >= WAITING_MAX {
+            let message =
+                format!("{WAITING_MAX} requests are waiting on this connection; let one finish");
+            return Err(Failure { message, retryable: true });
+        }
+        self.waiting.spawn(request);
+        Ok(())
+    }
+}
+
+async fn next_frame(frames: &mut SplitStream<WebSocket>) -> Option<bytes::Bytes> {
+    loop {
+        match frames.next().await?.ok()? {
+            Message::Text(text) => return Some(text.into()),
+            Message::Binary(bytes) => return Some(bytes),
+            Message::Close(_) => return None,
+            Message::Ping(_) | Message::Pong(_) => {}
+        }
+    }
+}
+
+/// Never returns.
+async fn tick(outbox: &Outbox) {
+    let mut ticks = interval_at(Instant::now() + TICK, TICK);
+    loop {
+        ticks.tick().await;
+        outbox.push("tick", json!({ "at": clock::now() }));
+    }
+}
+
+fn params<T: DeserializeOwned>(call: &Call) -> Result<T, Failure> {
+    serde_json::from_str(call.params.map_or("{}", RawValue::get)).map_err(|error| {
+        Failure::invalid(format!("nothing was done, because the params are wrong: {error}"))
+    })
+}
+
+/// So that even a malformed request gets its answer, if it says who is asking.
+fn id_alone(frame: &[u8]) -> Option<ExternalId> {
+    #[derive(serde::Deserialize)]
+    struct OnlyId {
+        id: ExternalId,
+    }
+    serde_json::from_slice::<OnlyId>(frame).ok().map(|only| only.id)
+}

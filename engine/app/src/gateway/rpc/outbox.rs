@@ -1,0 +1,104 @@
+//! The frames on their way to one client. Sending never waits, so no client can slow the gateway.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use axum::extract::ws::{Message, WebSocket};
+use clawtrail_schemas::ExternalId;
+use clawtrail_schemas::rpc::{Push, Response};
+use futures_util::SinkExt;
+use futures_util::stream::SplitSink;
+use serde::Serialize;
+use tokio::sync::{Notify, mpsc};
+
+use super::Failure;
+
+/// A client that falls this far behind is disconnected. It can ask for its runs again.
+const QUEUED_BYTES_MAX: usize = 50 * 1024 * 1024;
+const FRAMES_PER_FLUSH_MAX: usize = 1024;
+
+type Sink = SplitSink<WebSocket, Message>;
+
+#[derive(Default)]
+struct Backlog {
+    bytes: AtomicUsize,
+    overflowed: Notify,
+}
+
+#[derive(Clone)]
+pub(super) struct Outbox {
+    /// `None` marks the end.
+    frames: mpsc::UnboundedSender<Option<String>>,
+    backlog: Arc<Backlog>,
+}
+
+pub(super) struct Outgoing {
+    frames: mpsc::UnboundedReceiver<Option<String>>,
+    backlog: Arc<Backlog>,
+}
+
+impl Outbox {
+    pub fn new() -> (Self, Outgoing) {
+        let ((sender, frames), backlog) = (mpsc::unbounded_channel(), Arc::<Backlog>::default());
+        (Self { frames: sender, backlog: backlog.clone() }, Outgoing { frames, backlog })
+    }
+
+    pub fn respond(&self, id: ExternalId, result: impl Serialize) {
+        self.send(Response { id, ok: true, result: Some(result), error: None, retryable: false });
+    }
+
+    pub fn fail(&self, id: ExternalId, Failure { message, retryable }: Failure) {
+        self.send(Response::<()> { id, ok: false, result: None, error: Some(message), retryable });
+    }
+
+    pub fn push(&self, event: &str, payload: impl Serialize) {
+        self.send(Push { event: event.into(), payload });
+    }
+
+    /// What is queued is still written; nothing after it is.
+    pub fn finish(&self) {
+        let _ = self.frames.send(None);
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.frames.same_channel(&other.frames)
+    }
+
+    pub async fn closed(&self) {
+        self.frames.closed().await;
+    }
+
+    fn send(&self, frame: impl Serialize) {
+        let frame = serde_json::to_string(&frame).expect("frames are plain data with string keys");
+        if self.backlog.bytes.fetch_add(frame.len(), Ordering::Relaxed) > QUEUED_BYTES_MAX {
+            self.backlog.overflowed.notify_one();
+        } else {
+            let _ = self.frames.send(Some(frame));
+        }
+    }
+}
+
+impl Outgoing {
+    /// Returns when the outbox is finished and empty, or the client is gone or too far behind.
+    pub async fn write_to(&mut self, sink: &mut Sink) {
+        let backlog = self.backlog.clone();
+        tokio::select! {
+            biased;
+            () = backlog.overflowed.notified() => {}
+            _ = self.write_frames(sink) => {}
+        }
+    }
+
+    async fn write_frames(&mut self, sink: &mut Sink) -> Result<(), axum::Error> {
+        let mut frames = Vec::new();
+        while self.frames.recv_many(&mut frames, FRAMES_PER_FLUSH_MAX).await > 0 {
+            for frame in frames.drain(..) {
+                let Some(frame) = frame else { return sink.flush().await };
+                self.backlog.bytes.fetch_sub(frame.len(), Ordering::Relaxed);
+                sink.feed(Message::text(frame)).await?;
+            }
+            sink.flush().await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! clawtrail as a library: [`Gateway::builder`] takes settings, a config and anyone's plugins.
+//!
+//! This crate is the I/O around the pure core. Data goes one way:
+//! `gateway` → `writer` → `log`, and after each commit on to `runner` and `relay`.
+
+pub mod cli;
+pub mod client;
+mod clock;
+pub mod config;
+mod error;
+mod gateway;
+pub mod log;
+mod plugins;
+mod relay;
+mod runner;
+pub mod servers;
+mod settings;
+mod writer;
+
+pub use clawtrail_projections as projections;
+pub use clawtrail_schemas as schemas;
+pub use clawtrail_sdk as sdk;
+pub use error::Error;
+pub use gateway::{Builder, Gateway};
+pub use settings::{Settings, StateDir};

@@ -1,0 +1,63 @@
+use clawtrail_schemas::Seq;
+
+const UNDEFINED_TABLE: &str = "42P01";
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    #[error(
+        "CLAWTRAIL_DATABASE_URL is not a Postgres address. Write it like \
+         postgres://user:password@host:5432/database, or unset it to use a private server"
+    )]
+    BadUrl,
+    #[error(
+        "cannot connect to Postgres at {server}: {problem}. Check that it is running and that \
+         CLAWTRAIL_DATABASE_URL is right, or unset that to use a private server"
+    )]
+    Unreachable { server: String, problem: String },
+    #[error("there is no log here yet. `clawtrail serve` or `clawtrail demo` starts one")]
+    NoLog,
+    #[error("a request to Postgres failed: {0}. Nothing committed is lost; see the server's log")]
+    Database(sqlx::Error),
+    #[error(
+        "cannot set up the schema `clawtrail`: {0}. The role needs CREATE on the database, and \
+         this build must be at least as new as the last one that wrote there"
+    )]
+    Migration(sqlx::migrate::MigrateError),
+    #[error(
+        "the database's encoding is {0}, which cannot hold every message. Use one created with ENCODING 'UTF8'"
+    )]
+    Encoding(String),
+    #[error(
+        "another gateway is writing to this log, and is unharmed. Stop it first, or use that one"
+    )]
+    Locked,
+    #[error(
+        "the log now ends at event {found}, which is not where this gateway left it ({expected}): \
+         another gateway has written to it, or it was restored from a backup. This one stopped \
+         without writing; start it again to go on from the log as it is"
+    )]
+    Diverged { expected: Seq, found: Seq },
+    #[error(
+        "event {seq} cannot be read: {problem}. Nothing was changed. If a newer clawtrail wrote \
+         it, upgrade this one"
+    )]
+    Unreadable { seq: Seq, problem: String },
+    #[error(
+        "event {0} is missing from the log. Nothing was changed. Restore the database from a backup"
+    )]
+    Gap(Seq),
+}
+
+impl LogError {
+    /// Whether trying again on a new connection may help.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Unreachable { .. } | Self::Database(_))
+    }
+}
+
+impl From<sqlx::Error> for LogError {
+    fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code());
+        if code.as_deref() == Some(UNDEFINED_TABLE) { Self::NoLog } else { Self::Database(error) }
+    }
+}

@@ -1,0 +1,116 @@
+//! The log in Postgres. [`Log`] reads it; only the writer holds an appender.
+
+mod append;
+mod cold;
+mod contents;
+mod error;
+mod read;
+mod seal;
+mod snapshot;
+
+pub(crate) use append::Appender;
+pub(crate) use contents::Contents;
+pub use error::LogError;
+pub use read::Filter;
+pub(crate) use seal::Batch;
+pub use snapshot::Rebuilt;
+
+use std::time::Duration;
+
+use clawtrail_schemas::config::Secret;
+use clawtrail_schemas::{Digest, Record, Seq, published_json};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Every query here is meant to use an index. A plan cached while the log was still small would
+/// otherwise go on scanning all of it.
+const SESSION_SETUP: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off";
+
+/// An event as the log holds it.
+#[derive(Debug, Clone)]
+pub struct Stored {
+    pub record: Record,
+    /// The bytes that were hashed.
+    pub facts: String,
+    pub hash: Digest,
+}
+
+impl Stored {
+    /// The form that NATS and `events --json` carry.
+    pub fn json(&self) -> String {
+        published_json(&self.facts, self.hash)
+    }
+
+    pub fn head(&self) -> Head {
+        Head { seq: self.record.seq, hash: self.hash }
+    }
+}
+
+/// The end of a log: enough to tell it from any other, and to chain the next event.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Head {
+    pub seq: Seq,
+    pub hash: Digest,
+}
+
+#[derive(Debug, Clone)]
+pub struct Log {
+    pool: PgPool,
+}
+
+impl Log {
+    /// Fails at once, with the cause, if the server cannot be reached. Writes nothing.
+    pub async fn connect(url: &Secret) -> Result<Self, LogError> {
+        let is_postgres =
+            ["postgres://", "postgresql://"].iter().any(|s| url.expose().starts_with(s));
+        let options = url.expose().parse::<PgConnectOptions>().ok().filter(|_| is_postgres);
+        let options = options.ok_or(LogError::BadUrl)?;
+        let options = options.application_name("clawtrail").disable_statement_logging();
+        // A pool would keep trying, and then report only that it timed out.
+        connect(&options).await?.close().await?;
+        let pool = PgPoolOptions::new()
+            .max_connections(4)
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .after_connect(|connection, _| {
+                Box::pin(async {
+                    sqlx::Executor::execute(connection, SESSION_SETUP).await.map(drop)
+                })
+            })
+            .connect_lazy_with(options);
+        Ok(Self { pool })
+    }
+
+    /// For SQL of your own.
+    pub fn pool(&self) -> &PgPool {
+        &self.pool
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+async fn connect(options: &PgConnectOptions) -> Result<PgConnection, LogError> {
+    let problem = match tokio::time::timeout(CONNECT_TIMEOUT, options.connect()).await {
+        Ok(Ok(connection)) => return Ok(connection),
+        Ok(Err(sqlx::Error::Io(error))) => error.to_string(),
+        Ok(Err(sqlx::Error::Database(error))) => error.message().to_owned(),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "it did not answer".to_owned(),
+    };
+    let server = match options.get_socket() {
+        Some(folder) => folder.display().to_string(),
+        None => format!("{}:{}", options.get_host(), options.get_port()),
+    };
+    Err(LogError::Unreachable { server, problem })
+}
+
+fn to_sql(seq: Seq) -> i64 {
+    i64::try_from(seq.0).unwrap_or(i64::MAX)
+}
+
+fn from_sql(seq: i64) -> Seq {
+    Seq(seq.unsigned_abs())
+}

@@ -1,0 +1,145 @@
+//! Queries. None of them writes, so all work under a read-only role.
+
+use std::sync::Arc;
+
+use clawtrail_schemas::{Content, Digest, Event, OnceKey, Record, Seq, SessionKey, Timestamp};
+use foldhash::HashMap;
+use sqlx::postgres::PgRow;
+use sqlx::{PgExecutor, QueryBuilder, Row};
+
+use super::{Head, Log, LogError, Stored, from_sql, to_sql};
+
+const PAGE: i64 = 2048;
+
+/// Which events to read. The default is all of them.
+#[derive(Debug, Clone)]
+pub struct Filter {
+    pub after: Seq,
+    /// Inclusive.
+    pub until: Seq,
+    pub session: Option<SessionKey>,
+    pub type_prefix: Option<String>,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self::after(Seq::ZERO)
+    }
+}
+
+impl Filter {
+    pub fn after(after: Seq) -> Self {
+        Self { after, until: Seq::END, session: None, type_prefix: None }
+    }
+}
+
+impl Log {
+    pub async fn head(&self) -> Result<Head, LogError> {
+        head(&self.pool).await
+    }
+
+    /// The next events in order, past which it moves the filter. `None` at the end of the log.
+    pub async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
+        let mut query =
+            QueryBuilder::new("SELECT seq, facts, hash FROM clawtrail.events WHERE seq > ");
+        query.push_bind(to_sql(filter.after)).push(" AND seq <= ").push_bind(to_sql(filter.until));
+        if let Some(session) = &filter.session {
+            query.push(" AND session_hash = ").push_bind(session.index_hash());
+        }
+        if let Some(prefix) = &filter.type_prefix {
+            query.push(" AND starts_with(type, ").push_bind(prefix).push(")");
+        }
+        query.push(" ORDER BY seq LIMIT ").push_bind(PAGE);
+
+        let rows = query.build().fetch_all(&self.pool).await?;
+        let mut events = rows.iter().map(stored).collect::<Result<Vec<_>, _>>()?;
+        let Some(last) = events.last() else { return Ok(None) };
+        filter.after = last.record.seq;
+        // Two keys can share a hash.
+        events.retain(|event| filter.session.is_none() || event.record.session == filter.session);
+        Ok(Some(events))
+    }
+
+    pub async fn event(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
+        let select = sqlx::query("SELECT seq, facts, hash FROM clawtrail.events WHERE seq = $1");
+        select.bind(to_sql(seq)).fetch_optional(&self.pool).await?.as_ref().map(stored).transpose()
+    }
+
+    /// Leaves out the events whose content is absent or erased.
+    pub async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
+        contents(&self.pool, seqs).await
+    }
+
+    pub async fn position_of(&self, key: OnceKey) -> Result<Option<Seq>, LogError> {
+        Ok(positions_of(&self.pool, &[key]).await?.remove(&key))
+    }
+
+    /// The latest `gateway.started`.
+    pub async fn last_start(&self) -> Result<Option<Record>, LogError> {
+        let select = "SELECT seq, facts FROM clawtrail.events \
+            WHERE session_hash IS NULL AND type = 'gateway.started' \
+            ORDER BY session_hash DESC, seq DESC LIMIT 1";
+        let found = sqlx::query(select).fetch_optional(&self.pool).await?;
+        let found = found.as_ref().map(record).transpose()?;
+        Ok(found.filter(|record| matches!(record.event, Event::GatewayStarted(_))))
+    }
+
+    /// The last event before `time`, by bisection: the log's time never runs backwards.
+    pub async fn position_before(&self, time: Timestamp) -> Result<Seq, LogError> {
+        let (mut before, mut not_before) = (Seq::ZERO, self.head().await?.seq.next());
+        while before.next() < not_before {
+            let middle = Seq(before.0.midpoint(not_before.0));
+            let event = self.event(middle).await?.ok_or(LogError::Gap(middle))?;
+            if event.record.at < time { before = middle } else { not_before = middle }
+        }
+        Ok(before)
+    }
+}
+
+pub(super) async fn head(database: impl PgExecutor<'_>) -> Result<Head, LogError> {
+    let select = sqlx::query_as("SELECT seq, hash FROM clawtrail.events ORDER BY seq DESC LIMIT 1");
+    let last = select.fetch_optional(database).await?;
+    Ok(last
+        .map_or_else(Head::default, |(seq, hash)| Head { seq: from_sql(seq), hash: Digest(hash) }))
+}
+
+pub(super) async fn positions_of(
+    database: impl PgExecutor<'_>,
+    keys: &[OnceKey],
+) -> Result<HashMap<OnceKey, Seq>, LogError> {
+    let select = "SELECT once_key, seq FROM clawtrail.events WHERE once_key = ANY($1) AND once_key IS NOT NULL";
+    let keys: Vec<_> = keys.iter().map(|key| key.0).collect();
+    let rows = sqlx::query_as(select).bind(keys).fetch_all(database).await?;
+    Ok(rows.into_iter().map(|(key, seq)| (OnceKey(key), from_sql(seq))).collect())
+}
+
+pub(super) async fn contents(
+    database: impl PgExecutor<'_>,
+    seqs: &[Seq],
+) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
+    let select =
+        "SELECT seq, content FROM clawtrail.events WHERE seq = ANY($1) AND content IS NOT NULL";
+    let seqs: Vec<_> = seqs.iter().copied().map(to_sql).collect();
+    let rows = sqlx::query(select).bind(seqs).fetch_all(database).await?;
+    let decode = |row: &PgRow| {
+        let seq = from_sql(row.try_get(0)?);
+        let content =
+            serde_json::from_str(row.try_get(1)?).map_err(|error| LogError::Unreadable {
+                seq,
+                problem: format!("its content is in an unknown form ({error})"),
+            })?;
+        Ok((seq, content))
+    };
+    rows.iter().map(decode).collect()
+}
+
+/// From a row that starts with `seq, facts`.
+pub(super) fn record(row: &PgRow) -> Result<Record, LogError> {
+    let seq = from_sql(row.try_get(0)?);
+    Record::decode(row.try_get(1)?)
+        .map_err(|error| LogError::Unreadable { seq, problem: error.to_string() })
+}
+
+fn stored(row: &PgRow) -> Result<Stored, LogError> {
+    Ok(Stored { record: record(row)?, facts: row.try_get(1)?, hash: Digest(row.try_get(2)?) })
+}

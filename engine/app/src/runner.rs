@@ -1,0 +1,186 @@
+//! Carrying out steps: model calls, tool calls and sends. A runner decides and remembers nothing.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawtrail_core::{Command, ModelCall, Sending, ToolRun, Work};
+use clawtrail_schemas::events::FailureReason;
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
+use clawtrail_schemas::{Content, Seq};
+use clawtrail_sdk::{ModelRequest, Outbound, ToolInvocation};
+use foldhash::HashMap;
+use futures_util::FutureExt;
+use tokio::sync::Semaphore;
+use tokio::task::AbortHandle;
+
+use crate::gateway::Runs;
+use crate::log::{Contents, LogError};
+use crate::plugins::Plugins;
+use crate::writer::WriterHandle;
+
+/// With these limits, nothing that a plugin returns can make a commit fail.
+const REPLY_BYTES_MAX: usize = 8 * 1024 * 1024;
+const RESULT_BYTES_MAX: usize = 1024 * 1024;
+/// Lanes bound the model calls; this bounds the sockets that sends hold.
+const SENDS_MAX: usize = 256;
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+const PANICKED: &str = "the plugin panicked";
+
+pub(crate) struct Runner {
+    steps: Arc<Steps>,
+    running: HashMap<Seq, AbortHandle>,
+}
+
+struct Steps {
+    plugins: Arc<Plugins>,
+    contents: Arc<Contents>,
+    runs: Arc<Runs>,
+    writer: WriterHandle,
+    send_slots: Semaphore,
+}
+
+impl Runner {
+    pub fn new(
+        plugins: Arc<Plugins>,
+        contents: Arc<Contents>,
+        runs: Arc<Runs>,
+        writer: WriterHandle,
+    ) -> Self {
+        let steps =
+            Steps { plugins, contents, runs, writer, send_slots: Semaphore::new(SENDS_MAX) };
+        Self { steps: Arc::new(steps), running: HashMap::default() }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    pub fn start(&mut self, work: Work) {
+        let steps = self.steps.clone();
+        match work {
+            Work::CallModel(call) => self.spawn(call.step, async move {
+                let failed = || Err(ModelError::new(FailureReason::BadResponse, PANICKED));
+                let result = unless_panic(steps.call_model(&call), failed).await;
+                steps.writer.hand_in(Command::ModelDone {
+                    session: call.session,
+                    step: call.step,
+                    result,
+                });
+            }),
+            Work::RunTool(run) => self.spawn(run.step, async move {
+                let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.to_owned())).await;
+                steps.writer.hand_in(Command::ToolDone {
+                    session: run.session,
+                    step: run.step,
+                    output,
+                });
+            }),
+            Work::Send(sending) => self.spawn(sending.step, async move {
+                let result =
+                    unless_panic(steps.send(&sending), || Err(SendError::unavailable(PANICKED)))
+                        .await;
+                let Sending { delivery, step, .. } = sending;
+                steps.writer.hand_in(Command::SendDone { delivery, step, result });
+            }),
+            Work::Cancel(step) => self.running.remove(&step).iter().for_each(AbortHandle::abort),
+        }
+    }
+
+    pub fn note_finished(&mut self, commands: &[Command]) {
+        for step in commands.iter().filter_map(Command::step) {
+            self.running.remove(&step);
+        }
+    }
+
+    fn spawn(&mut self, step: Seq, task: impl Future<Output = ()> + Send + 'static) {
+        self.running.insert(step, tokio::spawn(task).abort_handle());
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        self.running.values().for_each(AbortHandle::abort);
+    }
+}
+
+impl Steps {
+    async fn call_model(&self, call: &ModelCall) -> Result<ModelReply, ModelError> {
+        let unusable = |detail: String| ModelError::new(FailureReason::Format, detail);
+        let provider = self.plugins.providers.get(call.model.provider());
+        let provider =
+            provider.ok_or_else(|| unusable("its provider is not configured".to_owned()))?;
+        let prompt =
+            self.fetch(&[call.prompt]).await.map_err(|error| unusable(error.to_string()))?;
+        let Some(Content::Prompt(prompt)) = prompt.first().map(Arc::as_ref) else {
+            return Err(unusable(format!("the prompt of event {} has been erased", call.prompt)));
+        };
+        let transcript =
+            self.fetch(&call.transcript).await.map_err(|error| unusable(error.to_string()))?;
+
+        let request = ModelRequest { model: call.model.model(), prompt, transcript: &transcript };
+        let tokens =
+            |delta: &str| call.audience.into_iter().for_each(|run| self.runs.stream(run, delta));
+        match provider.complete(request, &tokens).await {
+            Ok(reply) if reply.bytes() > REPLY_BYTES_MAX => {
+                let detail = format!("the reply was over {REPLY_BYTES_MAX} bytes");
+                Err(ModelError::new(FailureReason::BadResponse, detail))
+            }
+            Ok(reply) => Ok(reply),
+            Err(error) => Err(ModelError { detail: shorten(error.detail), ..error }),
+        }
+    }
+
+    async fn run_tool(&self, run: &ToolRun) -> ToolOutput {
+        let tool = self.plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
+        let (idempotency_key, arguments) = (&run.call.id, &run.call.arguments);
+        let output =
+            tool.run(ToolInvocation { session: &run.session, idempotency_key, arguments }).await;
+        output.map(shorten).map_err(shorten)
+    }
+
+    async fn send(&self, sending: &Sending) -> Result<(), SendError> {
+        let channel = self.plugins.channels.get(&sending.address.channel);
+        let channel =
+            channel.ok_or_else(|| SendError::unavailable("its channel is not configured"))?;
+        let _slot = self.send_slots.acquire().await;
+        let content = self
+            .fetch(&[sending.text])
+            .await
+            .map_err(|error| SendError::rejected(error.to_string()))?;
+        let text =
+            content.first().ok_or_else(|| SendError::rejected("its text has been erased"))?.text();
+
+        let outbound = Outbound { idempotency_key: sending.key, address: &sending.address, text };
+        let result = tokio::time::timeout(SEND_TIMEOUT, channel.send(outbound)).await;
+        let result =
+            result.unwrap_or_else(|_| Err(SendError::unavailable("the channel did not answer")));
+        result.map_err(|error| SendError { detail: shorten(error.detail), ..error })
+    }
+
+    /// Outlasts an outage of the log, which is no fault of the step's.
+    async fn fetch(&self, seqs: &[Seq]) -> Result<Vec<Arc<Content>>, LogError> {
+        loop {
+            match self.contents.get(seqs).await {
+                Err(error) if error.may_pass() => {
+                    tokio::time::sleep(Duration::from_millis(250)).await
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// A step that ended with no result would hold its turn until the deadline.
+async fn unless_panic<T>(step: impl Future<Output = T>, failed: impl FnOnce() -> T) -> T {
+    AssertUnwindSafe(step).catch_unwind().await.unwrap_or_else(|_| failed())
+}
+
+fn shorten(mut text: String) -> String {
+    if text.len() > RESULT_BYTES_MAX {
+        let whole = text.len();
+        text.truncate(text.floor_char_boundary(RESULT_BYTES_MAX));
+        text.push_str(&format!("\n[Cut short: the whole was {whole} bytes.]"));
+    }
+    text
+}

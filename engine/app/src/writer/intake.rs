@@ -1,0 +1,113 @@
+//! The writer's end of its inbox: gathering a round, and turning callers away during an outage.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use clawtrail_core::Command;
+use clawtrail_schemas::Seq;
+use clawtrail_schemas::events::LiveWork;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::handle::{Caller, Input, LOG_IS_DOWN, Progress, WriterHandle};
+
+const ROUND_COMMANDS_MAX: usize = 1024;
+const ROUND_BYTES_MAX: usize = 8 * 1024 * 1024;
+/// A shorter outage costs callers only the wait.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Round {
+    pub commands: Vec<Command>,
+    /// One for each message among the commands, in order.
+    pub callers: Vec<Caller>,
+    pub inspections: Vec<oneshot::Sender<LiveWork>>,
+    pub stop: bool,
+    bytes: usize,
+}
+
+impl Round {
+    pub fn of(command: Command) -> Self {
+        Self { commands: vec![command], ..Self::default() }
+    }
+
+    fn is_full(&self) -> bool {
+        self.commands.len() >= ROUND_COMMANDS_MAX || self.bytes >= ROUND_BYTES_MAX
+    }
+
+    fn push(&mut self, command: Command) {
+        self.bytes += command.text_bytes();
+        self.commands.push(command);
+    }
+}
+
+pub(crate) struct Intake {
+    inputs: mpsc::UnboundedReceiver<Input>,
+    /// What came during an outage and could not be turned away.
+    held: std::collections::VecDeque<Input>,
+    progress: watch::Sender<Progress>,
+}
+
+impl Intake {
+    pub fn new(head: Seq) -> (Self, WriterHandle) {
+        let (sender, inputs) = mpsc::unbounded_channel();
+        let (progress, watcher) = watch::channel(Progress { head, ..Progress::default() });
+        (Self { inputs, held: Default::default(), progress }, WriterHandle::new(sender, watcher))
+    }
+
+    /// Everything that is waiting; an empty round if nothing comes by `deadline`.
+    pub(super) async fn next_round(&mut self, deadline: Instant) -> Round {
+        if self.held.is_empty() {
+            self.held.extend(timeout_at(deadline, self.inputs.recv()).await.ok().flatten());
+        }
+        let mut round = Round::default();
+        while !round.is_full()
+            && let Some(input) = self.held.pop_front().or_else(|| self.inputs.try_recv().ok())
+        {
+            match input {
+                Input::Message(message, caller) => {
+                    round.push(Command::Receive(message));
+                    round.callers.push(caller);
+                }
+                Input::Result(result) => round.push(result),
+                Input::Inspect(inspection) => round.inspections.push(inspection),
+                Input::Stop => {
+                    round.stop = true;
+                    self.progress.send_modify(|progress| progress.stopping = true);
+                }
+            }
+        }
+        round
+    }
+
+    /// Waits for the log. If that takes too long, `callers` and all newcomers are told to retry.
+    pub(super) async fn wait_for<T>(
+        &mut self,
+        log: impl Future<Output = T>,
+        callers: &mut Vec<Caller>,
+    ) -> T {
+        let mut log = pin!(log);
+        if let Ok(outcome) = timeout(PATIENCE, &mut log).await {
+            return outcome;
+        }
+        tracing::warn!("{LOG_IS_DOWN}: refusing messages until it does");
+        self.progress.send_modify(|progress| progress.log_is_down = true);
+        callers.drain(..).for_each(|caller| caller.turn_away(LOG_IS_DOWN));
+        let outcome = loop {
+            tokio::select! {
+                outcome = &mut log => break outcome,
+                Some(input) = self.inputs.recv() => match input {
+                    Input::Message(_, caller) => caller.turn_away(LOG_IS_DOWN),
+                    Input::Inspect(_) => {}
+                    Input::Result(_) | Input::Stop => self.held.push_back(input),
+                },
+            }
+        };
+        self.progress.send_modify(|progress| progress.log_is_down = false);
+        outcome
+    }
+
+    pub(super) fn committed(&self, head: Seq) {
+        self.progress.send_modify(|progress| progress.head = head);
+    }
+}

@@ -1,0 +1,108 @@
+//! The single writer. Each round takes every command that is waiting, reads what they need,
+//! decides them, commits the events in one transaction, and only then lets anything follow.
+//!
+//! Commands gather while a commit is in flight, so a busier gateway makes bigger batches.
+
+mod handle;
+mod intake;
+mod snapshots;
+
+pub(crate) use handle::{Progress, WriterHandle};
+pub(crate) use intake::Intake;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawtrail_core::{Command, Decided, Engine, Moment, Start};
+use clawtrail_schemas::Seq;
+use tokio::time::Instant;
+
+use self::intake::Round;
+use self::snapshots::Snapshots;
+use crate::clock;
+use crate::gateway::Runs;
+use crate::log::{Appender, Batch, Contents, Log, LogError};
+use crate::relay::Feed;
+use crate::runner::Runner;
+
+/// How often an idle writer checks its connection, and the wall clock against its timers.
+const IDLE_CHECK: Duration = Duration::from_secs(2);
+/// How long a stop waits for steps in flight. Those that take longer are resumed at the next start.
+const STOP_GRACE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Writer {
+    pub engine: Engine,
+    pub appender: Appender,
+    pub intake: Intake,
+    pub log: Log,
+    pub contents: Arc<Contents>,
+    pub runner: Runner,
+    pub runs: Arc<Runs>,
+    pub feed: Feed,
+}
+
+impl Writer {
+    /// Commits the start, and with it everything that recovery decides.
+    pub async fn start(&mut self, snapshot: Option<Seq>) -> Result<(), LogError> {
+        let start = Start { build: env!("CARGO_PKG_VERSION").to_owned(), snapshot };
+        self.process(Round::of(Command::Start(start))).await
+    }
+
+    /// Returns after a stop, or when the log is no longer this writer's to append to.
+    pub async fn run(mut self, snapshot: Option<Seq>) -> Result<(), LogError> {
+        let mut snapshots = Snapshots::new(self.log.clone(), snapshot.unwrap_or_default());
+        let mut stop_by = None;
+        while stop_by.is_none_or(|deadline| !self.runner.is_idle() && Instant::now() < deadline) {
+            let round = self.intake.next_round(self.wake_time(stop_by)).await;
+            if round.stop {
+                stop_by.get_or_insert(Instant::now() + STOP_GRACE);
+            }
+            self.process(round).await?;
+            snapshots.save_if_due(self.engine.state(), self.appender.head());
+        }
+        self.process(Round::of(Command::Stop)).await?;
+        snapshots.save_last(self.engine.state(), self.appender.head()).await;
+        Ok(())
+    }
+
+    fn wake_time(&self, stop_by: Option<Instant>) -> Instant {
+        let until_due = self.engine.next_deadline().map(|due| due.since(clock::now()));
+        let wake = Instant::now() + until_due.map_or(IDLE_CHECK, |wait| wait.min(IDLE_CHECK));
+        stop_by.map_or(wake, |deadline| deadline.min(wake))
+    }
+
+    async fn process(&mut self, round: Round) -> Result<(), LogError> {
+        let Round { commands, mut callers, inspections, .. } = round;
+        let was_quiet = commands.is_empty();
+        self.runner.note_finished(&commands);
+
+        let needs = self.engine.needs(&commands);
+        let cold = self.intake.wait_for(self.appender.read_cold(&needs), &mut callers).await?;
+        let moment = Moment { now: clock::now(), entropy: rand::random() };
+        let Decided { entries, receipts, updates, work } =
+            self.engine.decide(commands, cold, moment);
+
+        if !entries.is_empty() {
+            let batch = Batch::seal(entries, self.appender.head(), &mut rand::rng());
+            self.intake.wait_for(self.appender.append(&batch), &mut callers).await?;
+            self.contents.remember(batch.contents);
+            self.feed.offer(batch.events);
+            self.intake.committed(batch.head.seq);
+        } else if was_quiet {
+            self.intake.wait_for(self.appender.check_in(), &mut callers).await?;
+        }
+
+        // In this order, a client follows its run before any news of it, and news precedes tokens.
+        for (caller, receipt) in callers.into_iter().zip(receipts) {
+            caller.answer(receipt);
+        }
+        self.runs.publish(updates);
+        for work in work {
+            self.runner.start(work);
+        }
+        for inspection in inspections {
+            let _ = inspection.send(self.engine.state().live_work());
+        }
+        Ok(())
+    }
+}

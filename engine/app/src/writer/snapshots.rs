@@ -1,0 +1,47 @@
+//! When to take a snapshot. The writer only copies the state; a task encodes and saves it.
+
+use clawtrail_projections::State;
+use clawtrail_schemas::Seq;
+use tokio::task::JoinHandle;
+
+use crate::log::{Head, Log};
+
+const EVENTS_APART_MIN: u64 = 2_000;
+/// A snapshot costs in proportion to the live work, so more of it spaces them further apart.
+const EVENTS_APART_PER_LIVE_ITEM: u64 = 100;
+
+pub(super) struct Snapshots {
+    log: Log,
+    last: Seq,
+    saving: Option<JoinHandle<()>>,
+}
+
+impl Snapshots {
+    pub fn new(log: Log, last: Seq) -> Self {
+        Self { log, last, saving: None }
+    }
+
+    pub fn save_if_due(&mut self, state: &State, head: Head) {
+        let apart = EVENTS_APART_MIN + EVENTS_APART_PER_LIVE_ITEM * state.size() as u64;
+        let is_free = self.saving.as_ref().is_none_or(JoinHandle::is_finished);
+        if is_free && head.seq.0 >= self.last.0 + apart {
+            self.last = head.seq;
+            self.saving = Some(tokio::spawn(save(self.log.clone(), state.clone(), head)));
+        }
+    }
+
+    pub async fn save_last(self, state: &State, head: Head) {
+        if let Some(saving) = self.saving {
+            let _ = saving.await;
+        }
+        save(self.log, state.clone(), head).await;
+    }
+}
+
+async fn save(log: Log, state: State, head: Head) {
+    let encoding = tokio::task::spawn_blocking(move || serde_json::to_string(&state));
+    let Ok(Ok(json)) = encoding.await else { return };
+    if let Err(error) = log.save_snapshot(&json, head).await {
+        tracing::warn!("a snapshot was not saved, so the next start will replay more: {error}");
+    }
+}

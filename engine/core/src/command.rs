@@ -1,0 +1,93 @@
+//! Everything that can happen to the engine from outside. Time passing needs no command.
+
+use clawtrail_schemas::events::DropReason;
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
+use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey};
+
+/// A result names its `step`, the position of the event that began it. One that comes late or
+/// twice names a step that is no longer in flight, and is ignored.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Command {
+    /// Must be the first command that an engine gets.
+    Start(Start),
+    Stop,
+    Receive(Message),
+    ModelDone {
+        session: SessionKey,
+        step: Seq,
+        result: Result<ModelReply, ModelError>,
+    },
+    ToolDone {
+        session: SessionKey,
+        step: Seq,
+        output: ToolOutput,
+    },
+    SendDone {
+        delivery: Seq,
+        step: Seq,
+        result: Result<(), SendError>,
+    },
+}
+
+impl Command {
+    /// The step that this is the result of.
+    pub fn step(&self) -> Option<Seq> {
+        match self {
+            Self::ModelDone { step, .. }
+            | Self::ToolDone { step, .. }
+            | Self::SendDone { step, .. } => Some(*step),
+            Self::Start(_) | Self::Stop | Self::Receive(_) => None,
+        }
+    }
+
+    /// How much text it adds to the log.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Self::Receive(message) => message.inbound.text.len(),
+            Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
+            Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
+            | Self::SendDone { result: Err(SendError { detail: text, .. }), .. }
+            | Self::ToolDone { output: Ok(text) | Err(text), .. } => text.len(),
+            Self::Start(_) | Self::Stop | Self::SendDone { result: Ok(()), .. } => 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Start {
+    pub build: String,
+    /// The position of the snapshot that the state was rebuilt from.
+    pub snapshot: Option<Seq>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Message {
+    pub source: Source,
+    pub inbound: Inbound,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    Channel {
+        channel: ChannelId,
+        account: AccountId,
+    },
+    /// A client with the gateway's token, which may choose its session.
+    Rpc {
+        session: Option<SessionKey>,
+    },
+}
+
+/// What became of a [`Command::Receive`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Receipt {
+    /// For a duplicate, `seq` is the position of the original.
+    Accepted {
+        seq: Seq,
+        duplicate: bool,
+    },
+    Dropped {
+        seq: Seq,
+        reason: DropReason,
+    },
+}

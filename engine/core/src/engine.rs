@@ -1,0 +1,133 @@
+//! The state machine that the writer drives.
+
+use clawtrail_projections::State;
+use clawtrail_schemas::{Entry, SessionKey, Timestamp};
+
+use crate::agenda::{Agenda, Subject};
+use crate::gateway::Versions;
+use crate::trail::Trail;
+use crate::transcripts::Transcripts;
+use crate::{Cold, Command, Needs, Receipt, Rules, Update, Work};
+use crate::{delivery, gateway, lane, message, model, tool, turn};
+
+#[derive(Debug)]
+pub struct Engine {
+    pub(crate) rules: Rules,
+    pub(crate) versions: Versions,
+    pub(crate) state: State,
+    pub(crate) transcripts: Transcripts,
+    pub(crate) agenda: Agenda,
+}
+
+/// All that a batch of decisions knows of time and chance.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub now: Timestamp,
+    /// Fresh random bits, from which event ids are counted.
+    pub entropy: u128,
+}
+
+#[derive(Debug, Default)]
+pub struct Decided {
+    /// To be committed together. The engine has folded them in already.
+    pub entries: Vec<Entry>,
+    /// One for each [`Command::Receive`], in order.
+    pub receipts: Vec<Receipt>,
+    pub updates: Vec<Update>,
+    pub work: Vec<Work>,
+}
+
+impl Engine {
+    pub fn new(rules: Rules, state: State) -> Self {
+        let (versions, transcripts, agenda) = Default::default();
+        Self { rules, versions, state, transcripts, agenda }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// When to call [`Engine::decide`] again even if there is no command.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        self.agenda.next_deadline()
+    }
+
+    /// What to read from the log before deciding these commands.
+    pub fn needs(&self, commands: &[Command]) -> Needs {
+        let mut needs = Needs::default();
+        for command in commands {
+            match command {
+                Command::Start(_) => {
+                    needs.keys.extend(gateway::once_keys(&self.rules));
+                    let parents = self.state.subagents.iter().map(|(_, run)| &run.parent);
+                    for session in self.state.lanes.iter().map(|(key, _)| key).chain(parents) {
+                        self.need_session(session, &mut needs);
+                        self.need_calls(session, &mut needs);
+                    }
+                }
+                Command::Receive(message) => {
+                    needs.keys.push(message.facts().once_key());
+                    if let Ok(route) = message::judge(&self.rules, message) {
+                        self.need_session(&route.session, &mut needs);
+                    }
+                }
+                Command::ToolDone { session, .. } => self.need_calls(session, &mut needs),
+                Command::Stop | Command::ModelDone { .. } | Command::SendDone { .. } => {}
+            }
+        }
+        needs
+    }
+
+    pub fn decide(&mut self, commands: Vec<Command>, mut cold: Cold, moment: Moment) -> Decided {
+        self.transcripts.load(std::mem::take(&mut cold.transcripts));
+        let mut trail = Trail::new(self, cold, moment);
+        for command in commands {
+            record(&mut trail, command);
+            settle(&mut trail);
+        }
+        trail.engine.agenda.wake_due(trail.now);
+        settle(&mut trail);
+        let decided = trail.decided;
+        self.transcripts.trim(&self.state);
+        decided
+    }
+
+    fn need_session(&self, session: &SessionKey, needs: &mut Needs) {
+        if self.transcripts.get(session).is_none() {
+            needs.sessions.insert(session.clone());
+        }
+    }
+
+    fn need_calls(&self, session: &SessionKey, needs: &mut Needs) {
+        let calls = self.state.lanes.turn(session).and_then(|turn| turn.calls());
+        needs.contents.extend(calls.map(|calls| calls.reply));
+    }
+}
+
+fn record(trail: &mut Trail, command: Command) {
+    match command {
+        Command::Start(start) => gateway::start(trail, start),
+        Command::Stop => gateway::stop(trail),
+        Command::Receive(message) => {
+            let receipt = message::receive(trail, message);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::ModelDone { session, step, result } => model::done(trail, &session, step, result),
+        Command::ToolDone { session, step, output } => tool::done(trail, &session, step, output),
+        Command::SendDone { delivery, step, result } => {
+            delivery::done(trail, delivery, step, result);
+        }
+    }
+}
+
+/// Does what the state calls for, until everything waits on a step, a timer or a full lane.
+fn settle(trail: &mut Trail) {
+    while !trail.state().stopped {
+        match trail.engine.agenda.next_awake() {
+            Some(Subject::Session(session)) => turn::advance(trail, &session),
+            Some(Subject::Delivery(id)) => delivery::advance(trail, id),
+            None if lane::start_next_turn(trail) => {}
+            None => break,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Starting and stopping. A start records the rules in force, and wakes all live work.
+
+use clawtrail_projections::State;
+use clawtrail_schemas::events::{
+    ConfigLoaded, GatewayStarted, GatewayStopped, LogCreated, PreviousRun, PromptDefined,
+};
+use clawtrail_schemas::{Actor, Content, Digest, Event, OnceKey, Seq};
+
+use crate::agenda::Subject;
+use crate::prompt::Role;
+use crate::trail::{Draft, Trail};
+use crate::{Rules, Start};
+
+const LOG_FORMAT: u32 = 1;
+
+/// Where in the log the rules in force are.
+#[derive(Debug, Default)]
+pub(crate) struct Versions {
+    pub config: Seq,
+    prompts: Vec<(Role, Seq)>,
+}
+
+impl Versions {
+    pub fn prompt(&self, role: Role) -> Seq {
+        let found = self.prompts.iter().find(|(candidate, _)| *candidate == role);
+        found.expect("a start defines the prompt of every role").1
+    }
+}
+
+pub(crate) fn once_keys(rules: &Rules) -> impl Iterator<Item = OnceKey> {
+    let prompts = Role::all(rules).map(|role| prompt_version(rules, role));
+    let versions = prompts.into_iter().chain([config_version(rules)]);
+    versions.filter_map(|(event, _)| event.once_key())
+}
+
+pub(crate) fn start(trail: &mut Trail, start: Start) {
+    let state = trail.state();
+    let (after, found) = (previous_run(state), state.live_work());
+    let replayed = state.head.0 - start.snapshot.unwrap_or_default().0;
+    if state.head == Seq::ZERO {
+        trail.emit(Draft::by(Some(Actor::Gateway), LogCreated { format: LOG_FORMAT }));
+    }
+
+    let config = record_once(trail, config_version(&trail.engine.rules));
+    let prompts = Role::all(&trail.engine.rules)
+        .map(|role| (role, record_once(trail, prompt_version(&trail.engine.rules, role))));
+    trail.engine.versions = Versions { config, prompts: prompts.to_vec() };
+
+    let Start { build, snapshot } = start;
+    let started = GatewayStarted { build, config, after, snapshot, replayed, found };
+    trail.emit(Draft::by(Some(Actor::Gateway), started));
+    wake_everything(trail);
+}
+
+pub(crate) fn stop(trail: &mut Trail) {
+    trail.emit(Draft::by(Some(Actor::Gateway), GatewayStopped {}));
+}
+
+fn previous_run(state: &State) -> PreviousRun {
+    match (state.started, state.stopped) {
+        (Seq::ZERO, _) => PreviousRun::None,
+        (_, true) => PreviousRun::Stop,
+        (_, false) => PreviousRun::Crash,
+    }
+}
+
+fn wake_everything(trail: &mut Trail) {
+    let state = trail.state();
+    let sessions = state.lanes.iter().map(|(session, _)| Subject::Session(session.clone()));
+    let deliveries = state.deliveries.iter().map(|(id, _)| Subject::Delivery(*id));
+    let mut subjects: Vec<_> = sessions.chain(deliveries).collect();
+    // The order of a hash map would make the same state give different events.
+    subjects.sort_unstable();
+    for subject in subjects {
+        trail.engine.agenda.wake(subject);
+    }
+}
+
+fn record_once(trail: &mut Trail, (event, content): (Event, Content)) -> Seq {
+    let seen = event.once_key().and_then(|key| trail.seen(key));
+    seen.unwrap_or_else(|| trail.emit(Draft::by(Some(Actor::ConfigFile), event).content(content)))
+}
+
+fn config_version(rules: &Rules) -> (Event, Content) {
+    let content = Content::Config(rules.logged_config.clone());
+    (ConfigLoaded { digest: digest(&content) }.into(), content)
+}
+
+fn prompt_version(rules: &Rules, role: Role) -> (Event, Content) {
+    let content = Content::Prompt(role.prompt(rules));
+    (PromptDefined { digest: digest(&content) }.into(), content)
+}
+
+fn digest(content: &Content) -> Digest {
+    Digest::of(content.encode().as_bytes())
+}

@@ -1,0 +1,118 @@
+//! Calling the model, and what to make of its answer or its failure.
+
+use std::time::Duration;
+
+use clawtrail_projections::{Step, Turn};
+use clawtrail_schemas::events::{
+    FailureReason, ModelFailed, ModelInterrupted, ModelRequested, ModelResponded, StopReason,
+};
+use clawtrail_schemas::rpc::{Lifecycle, Progress};
+use clawtrail_schemas::step::{ModelError, ModelReply};
+use clawtrail_schemas::{Content, Seq, SessionKey};
+
+use crate::prompt::Role;
+use crate::trail::{Draft, Trail, audience};
+use crate::{ModelCall, Work, spawn, tool};
+
+/// After the first, second and third failure that may pass.
+const RETRY_WAITS: [Duration; 3] =
+    [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
+
+pub(crate) fn request(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
+    let model = trail.config().agents.defaults.model.clone();
+    let role = Role::at_depth(spawn::depth(trail.state(), session), &trail.engine.rules);
+    let prompt = trail.engine.versions.prompt(role);
+    let requested = ModelRequested { model: model.clone(), attempt: turn.attempts + 1, prompt };
+    let step = trail.emit(Draft::caused(session, turn.last, requested));
+
+    let transcript = trail.engine.transcripts.get(session).expect("a live session stays in memory");
+    trail.start(Work::CallModel(ModelCall {
+        step,
+        session: session.clone(),
+        model,
+        prompt,
+        transcript: transcript.entries.clone(),
+        audience: audience(turn),
+    }));
+}
+
+pub(crate) fn done(
+    trail: &mut Trail,
+    session: &SessionKey,
+    step: Seq,
+    result: Result<ModelReply, ModelError>,
+) {
+    let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.last == step;
+    let Some(turn) = trail.state().lanes.turn(session).filter(awaits_it).cloned() else { return };
+    match result.and_then(|reply| usable(reply, &turn)) {
+        Ok(reply) => responded(trail, session, step, reply),
+        Err(error) => failed(trail, session, &turn, error),
+    }
+}
+
+pub(crate) fn interrupted(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
+    let restart = vec![trail.state().started];
+    trail.emit(Draft::caused(session, turn.last, ModelInterrupted {}).inputs(restart));
+}
+
+fn usable(mut reply: ModelReply, turn: &Turn) -> Result<ModelReply, ModelError> {
+    let was_cut_off = matches!(reply.stop, StopReason::Length | StopReason::Filtered);
+    if was_cut_off {
+        // Half a tool call must never run.
+        reply.calls.clear();
+    }
+    // Having used its tools, a model may have nothing to add. Otherwise silence is a failure.
+    let may_be_silent = turn.replies > 0 && !was_cut_off;
+    if reply.calls.is_empty() && reply.text.trim().is_empty() && !may_be_silent {
+        return Err(ModelError::new(FailureReason::BadResponse, "the reply was empty"));
+    }
+    Ok(reply)
+}
+
+fn responded(trail: &mut Trail, session: &SessionKey, step: Seq, reply: ModelReply) {
+    let ModelReply { text, mut calls, stop, usage } = reply;
+    for (index, call) in (0..).zip(&mut calls) {
+        call.id = tool::call_id(session, trail.next_id(), index);
+    }
+    let responded = ModelResponded { stop, calls: calls.len() as u32, usage };
+    trail.emit(Draft::caused(session, step, responded).content(Content::Reply { text, calls }));
+}
+
+fn failed(trail: &mut Trail, session: &SessionKey, turn: &Turn, error: ModelError) {
+    let ModelError { reason, status, detail } = error;
+    let wait = RETRY_WAITS.get(turn.failures as usize).filter(|_| may_pass(reason));
+    let retry_at = wait.map(|wait| trail.now + *wait);
+    let failed = ModelFailed { reason, status, retry_at };
+    trail.emit(Draft::caused(session, turn.last, failed).content(Content::Note { text: detail }));
+    if retry_at.is_some() {
+        trail.tell(turn, || Progress::Lifecycle(Lifecycle::Retry));
+    }
+}
+
+fn may_pass(reason: FailureReason) -> bool {
+    use FailureReason::*;
+    match reason {
+        RateLimit | Timeout | Overloaded | ServerError | Network | BadResponse => true,
+        Auth | Billing | ModelNotFound | ContextOverflow | Format => false,
+    }
+}
+
+/// For the person in the chat, who may be a stranger: the provider's own words stay in the log.
+pub(crate) fn notice(reason: FailureReason) -> String {
+    use FailureReason::*;
+    let (cause, cure) = match reason {
+        Auth => ("the model provider rejected the key", "The operator needs to check it"),
+        Billing => {
+            ("the model provider's account is out of credit", "The operator needs to add some")
+        }
+        ModelNotFound => ("the provider has no such model", "The operator needs to check its name"),
+        Format => ("the model provider refused the request", "The operator can see why in the log"),
+        ContextOverflow => {
+            ("this conversation is too long for the model", "Please start a new one")
+        }
+        RateLimit | Overloaded => ("the model is too busy", "Please try again in a minute"),
+        Timeout | Network => ("the model could not be reached", "Please try again later"),
+        ServerError | BadResponse => ("the model gave no usable reply", "Please try again later"),
+    };
+    format!("I could not answer: {cause}. {cure}.")
+}

@@ -1,0 +1,154 @@
+//! The channel that connects any system: JSON in by POST, and JSON out by POST.
+
+use std::time::Duration;
+
+use clawtrail_sdk::http::StatusCode;
+use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
+use clawtrail_sdk::schemas::events::DropReason;
+use clawtrail_sdk::schemas::step::SendError;
+use clawtrail_sdk::schemas::{AccountId, ExternalId, Inbound, Peer};
+use clawtrail_sdk::{
+    Channel, HttpRequest, HttpResponse, Inbox, Outbound, SetupError, SubmitError, async_trait,
+    bearer_token, parse_settings,
+};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::http_client;
+
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Webhook {
+    token: Secret,
+    deliver_to: reqwest::Url,
+    secrets: Vec<Secret>,
+    client: reqwest::Client,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Settings {
+    token: Secret,
+    deliver_to: Secret,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Incoming {
+    id: ExternalId,
+    peer: Peer,
+    text: String,
+    sender_id: Option<ExternalId>,
+    thread_id: Option<ExternalId>,
+    attachments: Option<Vec<IgnoredAny>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Outgoing<'a> {
+    account_id: &'a AccountId,
+    to: &'a ExternalId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread_id: Option<&'a ExternalId>,
+    text: &'a str,
+}
+
+impl Webhook {
+    pub fn new(config: &ChannelConfig) -> Result<Self, SetupError> {
+        let Settings { token, deliver_to } = parse_settings(config)?;
+        let deliver_to = http_client::parse_url("deliverTo", &deliver_to)?;
+        let mut secrets = http_client::secrets_in(&deliver_to);
+        secrets.push(token.clone());
+        Ok(Self { token, deliver_to, secrets, client: http_client::client(SEND_TIMEOUT)? })
+    }
+}
+
+#[async_trait]
+impl Channel for Webhook {
+    fn has_exact_ids(&self) -> bool {
+        true
+    }
+
+    async fn receive(
+        &self,
+        account: AccountId,
+        request: HttpRequest,
+        inbox: &dyn Inbox,
+    ) -> HttpResponse {
+        if !bearer_token(request.headers()).is_some_and(|token| self.token.matches(token)) {
+            let cure = "send the channel's token as `Authorization: Bearer <token>`";
+            return refuse(StatusCode::UNAUTHORIZED, &format!("the message was not read; {cure}"));
+        }
+        let message = match parse(request.body()) {
+            Ok(message) => message,
+            Err(problem) => {
+                let problem = format!("the message was not accepted: {problem}");
+                return refuse(StatusCode::BAD_REQUEST, &problem);
+            }
+        };
+        match inbox.submit(account, message).await {
+            Ok(accepted) => respond(StatusCode::ACCEPTED, json!(accepted).to_string()),
+            Err(error) => refuse(status_of(&error), &error.to_string()),
+        }
+    }
+
+    async fn send(&self, outbound: Outbound<'_>) -> Result<(), SendError> {
+        let Outbound { idempotency_key, address, text } = outbound;
+        let body = Outgoing {
+            account_id: &address.account_id,
+            to: &address.to,
+            thread_id: address.thread_id.as_ref(),
+            text,
+        };
+        let request = self.client.post(self.deliver_to.clone()).timeout(SEND_TIMEOUT);
+        let request = request.header("idempotency-key", idempotency_key.to_string()).json(&body);
+        let response = request
+            .send()
+            .await
+            .map_err(|error| SendError::unavailable(http_client::describe(error)))?;
+
+        let status = response.status();
+        let body = http_client::excerpt(response).await;
+        let detail = || http_client::scrub(&self.secrets, format!("HTTP {status}: {body}"));
+        match status.as_u16() {
+            200..=299 => Ok(()),
+            408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
+            _ => Err(SendError::rejected(detail())),
+        }
+    }
+}
+
+fn parse(body: &[u8]) -> Result<Inbound, String> {
+    const EXAMPLE: &str =
+        r#"{"id": "m1", "peer": {"kind": "direct", "id": "u1"}, "text": "Hello"}"#;
+    // Windows tools put a byte-order mark at the start of a JSON file.
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let Incoming { id, peer, text, sender_id, thread_id, attachments } =
+        serde_json::from_slice(body)
+            .map_err(|error| format!("{error}; send UTF-8 JSON like {EXAMPLE}"))?;
+    if attachments.is_some_and(|attachments| !attachments.is_empty()) {
+        return Err("attachments are not supported; send the text alone".to_owned());
+    }
+    Ok(Inbound { id, peer, sender_id, thread_id, text })
+}
+
+fn status_of(error: &SubmitError) -> StatusCode {
+    match error {
+        SubmitError::Blank => StatusCode::BAD_REQUEST,
+        SubmitError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
+        SubmitError::Dropped { reason: DropReason::QueueFull, .. } => StatusCode::TOO_MANY_REQUESTS,
+        SubmitError::Dropped { .. } => StatusCode::FORBIDDEN,
+        SubmitError::Unconfirmed(_) => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+fn refuse(status: StatusCode, error: &str) -> HttpResponse {
+    respond(status, json!({ "error": error }).to_string())
+}
+
+fn respond(status: StatusCode, body: String) -> HttpResponse {
+    let mut response = HttpResponse::new(body);
+    *response.status_mut() = status;
+    response
+}

@@ -1,0 +1,131 @@
+//! Replies that have been planned and not yet sent or given up, in order for each address.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use clawtrail_schemas::events::{DeliveryPlanned, Dispatch};
+use clawtrail_schemas::{Address, Event, EventId, Record, Seq, SessionKey, Timestamp};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Debug, Default, Clone, PartialEq, Deserialize)]
+#[serde(from = "BTreeMap<Seq, Delivery>")]
+pub struct Deliveries {
+    pending: BTreeMap<Seq, Delivery>,
+    /// An index over `pending`, and so not saved.
+    queues: HashMap<Address, VecDeque<Seq>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Delivery {
+    pub key: EventId,
+    pub session: SessionKey,
+    pub address: Address,
+    pub text: Seq,
+    pub step: DeliveryStep,
+    /// Its latest event: the start of the send in flight, or else the cause of the next.
+    pub last: Seq,
+    pub attempts: u32,
+    pub failures: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum DeliveryStep {
+    Waiting { not_before: Timestamp },
+    Sending,
+}
+
+impl Deliveries {
+    pub fn get(&self, id: Seq) -> Option<&Delivery> {
+        self.pending.get(&id)
+    }
+
+    /// The only delivery to this address that may be sent now.
+    pub fn first_for(&self, address: &Address) -> Option<Seq> {
+        self.queues.get(address)?.front().copied()
+    }
+
+    /// Oldest first.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Seq, &Delivery)> {
+        self.pending.iter()
+    }
+
+    pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
+        match &record.event {
+            Event::DeliveryPlanned(planned) => self.plan(session, record, planned),
+            Event::DeliveryStarted(started) => self.update(started.delivery, record, |delivery| {
+                delivery.attempts = started.attempt;
+                delivery.step = DeliveryStep::Sending;
+            }),
+            Event::DeliveryInterrupted(cut) => self.update(cut.delivery, record, |delivery| {
+                delivery.step = DeliveryStep::Waiting { not_before: record.at };
+            }),
+            Event::DeliveryFailed(failed) => match failed.retry_at {
+                Some(not_before) => self.update(failed.delivery, record, |delivery| {
+                    delivery.failures += 1;
+                    delivery.step = DeliveryStep::Waiting { not_before };
+                }),
+                None => self.remove(failed.delivery),
+            },
+            Event::DeliverySent(sent) => self.remove(sent.delivery),
+            _ => {}
+        }
+    }
+
+    fn plan(&mut self, session: &SessionKey, record: &Record, planned: &DeliveryPlanned) {
+        let (step, attempts) = match planned.dispatch {
+            Dispatch::Now => (DeliveryStep::Sending, 1),
+            Dispatch::Queued => (DeliveryStep::Waiting { not_before: record.at }, 0),
+            Dispatch::Internal => return,
+        };
+        let delivery = Delivery {
+            key: record.id,
+            session: session.clone(),
+            address: planned.address.clone(),
+            text: planned.text,
+            step,
+            last: record.seq,
+            attempts,
+            failures: 0,
+        };
+        self.insert(record.seq, delivery);
+    }
+
+    fn insert(&mut self, id: Seq, delivery: Delivery) {
+        self.queues.entry(delivery.address.clone()).or_default().push_back(id);
+        self.pending.insert(id, delivery);
+    }
+
+    fn update(&mut self, id: Seq, record: &Record, change: impl FnOnce(&mut Delivery)) {
+        if let Some(delivery) = self.pending.get_mut(&id) {
+            delivery.last = record.seq;
+            change(delivery);
+        }
+    }
+
+    fn remove(&mut self, id: Seq) {
+        let Some(delivery) = self.pending.remove(&id) else { return };
+        let Some(queue) = self.queues.get_mut(&delivery.address) else { return };
+        if let Ok(index) = queue.binary_search(&id) {
+            queue.remove(index);
+        }
+        if queue.is_empty() {
+            self.queues.remove(&delivery.address);
+        }
+    }
+}
+
+impl Serialize for Deliveries {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        self.pending.serialize(output)
+    }
+}
+
+impl From<BTreeMap<Seq, Delivery>> for Deliveries {
+    fn from(pending: BTreeMap<Seq, Delivery>) -> Self {
+        let mut deliveries = Self::default();
+        for (id, delivery) in pending {
+            deliveries.insert(id, delivery);
+        }
+        deliveries
+    }
+}

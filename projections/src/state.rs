@@ -1,0 +1,76 @@
+//! All live work.
+
+use clawtrail_schemas::events::{LiveWork, RunStatus};
+use clawtrail_schemas::{Event, Record, Seq, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Deliveries, DeliveryStep, InputKind, Lanes, Step, SubagentRegistry};
+
+/// Raise it whenever a fold or the shape of [`State`] changes: older snapshots are then ignored.
+pub const FOLD_VERSION: i32 = 1;
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    /// The position of the last event folded in, and its time.
+    pub head: Seq,
+    pub at: Timestamp,
+    /// The position of the latest `gateway.started`.
+    pub started: Seq,
+    /// Whether that gateway has since stopped in good order.
+    pub stopped: bool,
+    pub lanes: Lanes,
+    pub subagents: SubagentRegistry,
+    pub deliveries: Deliveries,
+}
+
+impl State {
+    pub fn apply(&mut self, record: &Record) {
+        self.head = record.seq;
+        self.at = record.at;
+        match &record.event {
+            Event::GatewayStarted(_) => (self.started, self.stopped) = (record.seq, false),
+            Event::GatewayStopped(_) => self.stopped = true,
+            _ => {}
+        }
+        if let Some(session) = &record.session {
+            self.lanes.apply(session, record);
+            self.subagents.apply(session, record);
+            self.deliveries.apply(session, record);
+        }
+    }
+
+    /// Whether a step was begun by an earlier gateway, so that no result will ever come.
+    pub fn is_orphan(&self, step: Seq) -> bool {
+        step < self.started
+    }
+
+    /// How many things it holds.
+    pub fn size(&self) -> usize {
+        self.lanes.iter().len() + self.subagents.iter().len() + self.deliveries.iter().len()
+    }
+
+    pub fn live_work(&self) -> LiveWork {
+        let mut work = LiveWork::default();
+        for (_, lane) in self.lanes.iter() {
+            work.queued_messages += lane.queued(InputKind::Message) as u64;
+            let Some(turn) = &lane.turn else { continue };
+            work.turns += 1;
+            work.model_calls += u64::from(matches!(turn.step, Step::Model));
+            work.tool_calls += u64::from(matches!(turn.step, Step::Tool { .. }));
+        }
+        for (_, run) in self.subagents.iter() {
+            match run.status {
+                RunStatus::Pending => work.pending_subagents += 1,
+                RunStatus::Running => work.running_subagents += 1,
+                RunStatus::Complete | RunStatus::Error => work.unannounced_results += 1,
+            }
+        }
+        for (_, delivery) in self.deliveries.iter() {
+            match delivery.step {
+                DeliveryStep::Waiting { .. } => work.waiting_deliveries += 1,
+                DeliveryStep::Sending => work.sends += 1,
+            }
+        }
+        work
+    }
+}

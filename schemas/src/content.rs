@@ -1,0 +1,106 @@
+//! The erasable half of an event: everything that a person or a model wrote.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Content {
+    /// What someone wrote to an agent.
+    Message {
+        text: String,
+    },
+    /// What a parent asked of a subagent.
+    Task {
+        text: String,
+    },
+    /// What a subagent reported to its parent.
+    Announce {
+        text: String,
+    },
+    /// What a model answered.
+    Reply {
+        text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        calls: Vec<ToolCall>,
+    },
+    ToolResult {
+        call_id: String,
+        text: String,
+    },
+    /// Text that no model reads: an error body, or a notice for the person in the chat.
+    Note {
+        text: String,
+    },
+    Prompt(Prompt),
+    /// A config, with references in place of secrets.
+    Config(Value),
+}
+
+impl Content {
+    /// The bytes that are digested and stored.
+    pub fn encode(&self) -> String {
+        serde_json::to_string(self).expect("content is plain data with string keys")
+    }
+
+    /// The words in it; empty for a config.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Message { text }
+            | Self::Task { text }
+            | Self::Announce { text }
+            | Self::Reply { text, .. }
+            | Self::ToolResult { text, .. }
+            | Self::Note { text } => text,
+            Self::Prompt(prompt) => &prompt.system,
+            Self::Config(_) => "",
+        }
+    }
+
+    pub fn calls(&self) -> &[ToolCall] {
+        match self {
+            Self::Reply { calls, .. } => calls,
+            _ => &[],
+        }
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn weight(&self) -> usize {
+        let calls = self.calls().iter().map(ToolCall::bytes);
+        size_of::<Self>() + self.text().len() + calls.sum::<usize>()
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Assigned when the call is recorded; a provider leaves it empty.
+    pub id: String,
+    pub name: String,
+    /// JSON as the model wrote it, which need not be valid.
+    pub arguments: String,
+    /// Whatever the provider wants back unchanged with this call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Value>,
+}
+
+impl ToolCall {
+    pub(crate) fn bytes(&self) -> usize {
+        let extra = self.extra.as_ref().map_or(0, |extra| extra.to_string().len());
+        size_of::<Self>() + self.id.len() + self.name.len() + self.arguments.len() + extra
+    }
+}
+
+/// The part of a model request that stays the same from turn to turn.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prompt {
+    pub system: String,
+    pub tools: Vec<ToolDefinition>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolDefinition {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for the arguments.
+    pub parameters: Value,
+}

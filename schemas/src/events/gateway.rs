@@ -1,0 +1,63 @@
+//! Events that belong to no session.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Seq};
+
+/// Always the first event. Its id is the id of the log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LogCreated {
+    pub format: u32,
+}
+
+/// A config that the log had not seen. Its position is that config's version.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConfigLoaded {
+    pub digest: Digest,
+}
+
+/// A system prompt and tool definitions that the log had not seen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PromptDefined {
+    pub digest: Digest,
+}
+
+/// A new writer took over. Steps that began before this event have lost their runner.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GatewayStarted {
+    pub build: String,
+    pub config: Seq,
+    pub after: PreviousRun,
+    /// The position of the snapshot that it began from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Seq>,
+    /// How many events it folded on top of that.
+    pub replayed: u64,
+    pub found: LiveWork,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PreviousRun {
+    None,
+    Stop,
+    Crash,
+}
+
+/// Unfinished work, counted.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LiveWork {
+    pub queued_messages: u64,
+    pub turns: u64,
+    pub model_calls: u64,
+    pub tool_calls: u64,
+    pub pending_subagents: u64,
+    pub running_subagents: u64,
+    pub unannounced_results: u64,
+    pub waiting_deliveries: u64,
+    pub sends: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GatewayStopped {}

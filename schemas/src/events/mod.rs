@@ -1,0 +1,115 @@
+//! Every event, one module an area.
+//!
+//! Events are stored for good: a new field needs a default, and a new meaning needs a new name.
+//! Their data is facts only. Words belong in [`Content`](crate::Content), which can be erased.
+
+mod delivery;
+mod gateway;
+mod message;
+mod model;
+mod route;
+mod subagent;
+mod tool;
+mod turn;
+
+pub use delivery::*;
+pub use gateway::*;
+pub use message::*;
+pub use model::*;
+pub use route::*;
+pub use subagent::*;
+pub use tool::*;
+pub use turn::*;
+
+use serde::Serialize;
+
+use crate::{DecodeError, OnceKey};
+
+macro_rules! events {
+    ($($kind:literal => $name:ident,)*) => {
+        /// Serialises as its data alone; [`Event::kind`] is its type.
+        #[derive(Debug, Clone, PartialEq, Serialize)]
+        #[serde(untagged)]
+        pub enum Event {
+            $($name($name),)*
+        }
+
+        impl Event {
+            /// Every type that this build knows.
+            pub const KINDS: &[&str] = &[$($kind),*];
+
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$name(_) => $kind,)*
+                }
+            }
+
+            pub(crate) fn decode(kind: &str, data: &str) -> Result<Self, DecodeError> {
+                let event = match kind {
+                    $($kind => serde_json::from_str(data).map(Self::$name),)*
+                    _ => return Err(DecodeError::UnknownType(kind.to_owned())),
+                };
+                event.map_err(|error| DecodeError::Data(kind.to_owned(), error))
+            }
+        }
+
+        $(impl From<$name> for Event {
+            fn from(data: $name) -> Self {
+                Self::$name(data)
+            }
+        })*
+    };
+}
+
+events! {
+    "log.created" => LogCreated,
+    "config.loaded" => ConfigLoaded,
+    "prompt.defined" => PromptDefined,
+    "gateway.started" => GatewayStarted,
+    "gateway.stopped" => GatewayStopped,
+    "message.received" => MessageReceived,
+    "message.dropped" => MessageDropped,
+    "route.decided" => RouteDecided,
+    "turn.started" => TurnStarted,
+    "turn.ended" => TurnEnded,
+    "model.requested" => ModelRequested,
+    "model.responded" => ModelResponded,
+    "model.failed" => ModelFailed,
+    "model.interrupted" => ModelInterrupted,
+    "tool.started" => ToolStarted,
+    "tool.finished" => ToolFinished,
+    "spawn.granted" => SpawnGranted,
+    "spawn.refused" => SpawnRefused,
+    "subagent.registered" => SubagentRegistered,
+    "subagent.ended" => SubagentEnded,
+    "announce.queued" => AnnounceQueued,
+    "delivery.planned" => DeliveryPlanned,
+    "delivery.started" => DeliveryStarted,
+    "delivery.sent" => DeliverySent,
+    "delivery.failed" => DeliveryFailed,
+    "delivery.interrupted" => DeliveryInterrupted,
+}
+
+impl Event {
+    /// Set on the events that the log holds at most once.
+    pub fn once_key(&self) -> Option<OnceKey> {
+        match self {
+            Self::MessageReceived(received) => Some(received.once_key()),
+            Self::ConfigLoaded(loaded) => {
+                Some(OnceKey::of(&["config", loaded.digest.hex().as_str()]))
+            }
+            Self::PromptDefined(defined) => {
+                Some(OnceKey::of(&["prompt", defined.digest.hex().as_str()]))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The name that a reason or an outcome has in JSON, for use in a sentence.
+pub fn code(value: &impl Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Spawning a subagent, its run, and the announcement of its result.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentId, Origin, RunId, Seq, SessionKey, Timestamp};
+
+/// The inputs of a spawn decision.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpawnRequest {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_agent_id: Option<AgentId>,
+    /// The requester's; a top-level session is 0.
+    pub depth: u32,
+    pub active_children: u32,
+}
+
+/// In the parent's session. The id of this event is the id of the run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SpawnGranted {
+    pub request: SpawnRequest,
+    pub child: SessionKey,
+    pub config: Seq,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SpawnRefused {
+    pub request: SpawnRequest,
+    pub reason: SpawnRefusal,
+    pub config: Seq,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpawnRefusal {
+    MaxDepth,
+    MaxChildren,
+    NotAllowed,
+}
+
+/// The first event of the child's session. Content: the task, copied from `source`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SubagentRegistered {
+    pub run: RunId,
+    pub parent: SessionKey,
+    pub depth: u32,
+    pub origin: Origin,
+    pub deadline: Timestamp,
+    pub source: Seq,
+}
+
+/// In the child's session, once its last turn and all of its own children have ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SubagentEnded {
+    pub run: RunId,
+    pub status: RunStatus,
+    pub duration_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum RunStatus {
+    Pending,
+    Running,
+    Complete,
+    Error,
+}
+
+/// In the parent's session, where a later turn reads it. Content: the result, from `source`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AnnounceQueued {
+    pub child: SessionKey,
+    pub origin: Origin,
+    pub source: Seq,
+}

@@ -1,0 +1,31 @@
+//! Tool calls. A reply's calls run one after another, and each gets exactly one result.
+
+use serde::{Deserialize, Serialize};
+
+/// Recorded before a plugin's tool runs. A tool that acts only on the log needs no start.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolStarted {
+    pub tool: String,
+    /// The index of the call in the model's reply.
+    pub call: u32,
+    pub side_effects: bool,
+}
+
+/// Content: the result that the model reads.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolFinished {
+    pub call: u32,
+    pub outcome: ToolOutcome,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolOutcome {
+    Ok,
+    Error,
+    /// It was cut off, and may or may not have had its effect.
+    Unknown,
+    /// The turn ended before it could start.
+    Skipped,
+}

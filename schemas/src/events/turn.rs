@@ -1,0 +1,50 @@
+//! One execution of an agent. A turn is known by the position of its start.
+
+use serde::{Deserialize, Serialize};
+
+use super::Usage;
+use crate::{ModelRef, Seq, Timestamp};
+
+/// The turn takes its `cause`, and any `inputs`, from the session's queue into the transcript.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnStarted {
+    pub lane: Lane,
+    pub deadline: Timestamp,
+}
+
+/// A global lane: a limit on how many turns run at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    Main,
+    Subagent,
+}
+
+/// Content, unless it completed: a notice that says what went wrong.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnEnded {
+    pub turn: Seq,
+    /// The message that set it off, however indirectly.
+    pub message: Seq,
+    pub outcome: TurnOutcome,
+    /// The event whose content is the reply, or the notice.
+    pub reply: Seq,
+    /// Nothing more will come of that message in this session: no subagent is out, no result waits.
+    pub settled: bool,
+    pub duration_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelRef>,
+    pub usage: Usage,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TurnOutcome {
+    Completed,
+    ModelFailed,
+    TimedOut,
+    StepCap,
+    /// A subagent's tool with side effects was cut off, so its parent must decide what to do.
+    Interrupted,
+}

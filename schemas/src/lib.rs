@@ -1,0 +1,26 @@
+//! The vocabulary of clawtrail: ids, events, config and RPC frames. Nothing here does I/O.
+//!
+//! A consumer needs only [`Record::decode`] to turn a NATS message into a typed [`Event`].
+
+mod address;
+pub mod config;
+mod content;
+mod digest;
+pub mod events;
+mod ids;
+mod inbound;
+mod record;
+pub mod rpc;
+mod session_key;
+pub mod step;
+mod time;
+
+pub use address::{Address, Origin};
+pub use content::{Content, Prompt, ToolCall, ToolDefinition};
+pub use digest::{Digest, OnceKey, Salt};
+pub use events::Event;
+pub use ids::{AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, RunId, Seq};
+pub use inbound::{Inbound, Peer, PeerKind, TEXT_BYTES_MAX};
+pub use record::{Actor, DecodeError, Entry, Record, published_json};
+pub use session_key::SessionKey;
+pub use time::Timestamp;
