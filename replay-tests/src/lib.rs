@@ -1,1 +1,24 @@
+//! What the end-to-end tests and the benchmark share: the real binary on real servers, and fakes
+//! of the two things that would be hosted elsewhere, a model and a system that takes replies.
 
+pub mod fakes;
+mod site;
+
+pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN};
+
+use std::time::Duration;
+
+/// Far longer than anything should take, even on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until there is a value, and panics if that takes too long.
+pub async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = std::time::Instant::now() + PATIENCE;
+    loop {
+        if let Some(value) = probe().await {
+            return value;
+        }
+        assert!(std::time::Instant::now() < deadline, "timed out waiting for {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}

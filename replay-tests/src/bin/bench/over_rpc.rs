@@ -1,0 +1,86 @@
+//! Steps in process: requests by RPC, and the `scripted` provider.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::net::SocketAddr;
+
+use clawtrail_replay_tests::{Site, TOKEN};
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use serde::Deserialize;
+use tokio::task::JoinSet;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+
+use crate::load::{Load, Outcome, TEXT};
+use crate::{Run, Subject, Workload};
+
+/// A response, or a push if it has no id.
+#[derive(Deserialize)]
+struct Frame<'a> {
+    id: Option<&'a str>,
+    #[serde(borrow)]
+    result: Option<RunResult<'a>>,
+    error: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct RunResult<'a> {
+    status: &'a str,
+    #[serde(borrow, default)]
+    text: Cow<'a, str>,
+}
+
+pub async fn run(run: Run) -> Outcome {
+    let mut site = Site::scripted(if run.workload == Workload::Turn { "echo" } else { "delegate" });
+    site.start().await;
+    let (load, mut clients) = (Load::default(), JoinSet::new());
+    let (sockets, in_flight) =
+        if run.subject == Subject::RpcShared { (1, run.clients) } else { (run.clients, 1) };
+    for _ in 0..sockets {
+        clients.spawn(keep_busy(site.address, load.clone(), in_flight.into()));
+    }
+    load.measure(run, &site, clients).await
+}
+
+async fn keep_busy(gateway: SocketAddr, load: Load, in_flight: usize) {
+    let config = WebSocketConfig::default().read_buffer_size(16 * 1024);
+    let connecting = tokio_tungstenite::connect_async_with_config(
+        format!("ws://{gateway}/rpc"),
+        Some(config),
+        true,
+    );
+    let (mut socket, _) = connecting.await.unwrap();
+    let connect =
+        format!(r#"{{"id":"0","method":"connect","params":{{"auth":{{"token":"{TOKEN}"}}}}}}"#);
+    socket.send(Message::text(connect)).await.unwrap();
+    socket.next().await.unwrap().unwrap();
+
+    let mut waiting = HashMap::new();
+    loop {
+        while waiting.len() < in_flight {
+            let request = load.next();
+            let (number, session) = (request.number, &request.session);
+            let params = format!(
+                r#"{{"message":"{TEXT}","idempotencyKey":"r{number}","sessionKey":"{session}","until":"settled"}}"#
+            );
+            let frame = format!(r#"{{"id":"{number}","method":"agent","params":{params}}}"#);
+            socket.feed(Message::text(frame)).await.unwrap();
+            waiting.insert(number, request);
+        }
+        socket.flush().await.unwrap();
+
+        // Everything that has arrived is read before the next requests go out together.
+        let mut next = socket.next().await;
+        while let Some(message) = next {
+            let message = message.unwrap().into_data();
+            let frame: Frame = serde_json::from_slice(&message).unwrap();
+            assert_eq!(frame.error, None);
+            if let (Some(id), Some(result)) = (frame.id, frame.result)
+                && result.status != "accepted"
+            {
+                load.finish(&waiting.remove(&id.parse::<u64>().unwrap()).unwrap(), &result.text);
+            }
+            next = socket.next().now_or_never().map(|next| next.expect("the gateway hung up"));
+        }
+    }
+}
