@@ -15,6 +15,11 @@ CREATE TABLE clawtrail.events (
     content      text
 );
 
+-- No query filters on these, and sampling them would make each ANALYZE slow.
+ALTER TABLE clawtrail.events
+    ALTER hash SET STATISTICS 0, ALTER facts SET STATISTICS 0,
+    ALTER salt SET STATISTICS 0, ALTER content SET STATISTICS 0;
+
 CREATE INDEX events_by_session ON clawtrail.events (session_hash, seq);
 CREATE UNIQUE INDEX events_once ON clawtrail.events (once_key) WHERE once_key IS NOT NULL;
 

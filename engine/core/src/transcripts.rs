@@ -69,3 +69,28 @@ impl Transcripts {
 fn weight(transcript: &Transcript) -> usize {
     SESSION_WEIGHT + transcript.entries.len()
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_schemas::{AgentId, Seq};
+
+    use super::*;
+
+    #[test]
+    fn the_quietest_idle_sessions_go_first_and_a_live_one_never_does() {
+        let key = |number: u64| SessionKey::new(&AgentId::MAIN, number);
+        let transcript =
+            |last| Transcript { entries: vec![Seq(1); IDLE_WEIGHT_MAX / 5], last: Seq(last) };
+        let mut transcripts = Transcripts::default();
+        transcripts.load((1..=5).map(|number| (key(number), transcript(number))).collect());
+        let mut state = State::default();
+        let message_for_the_first = r#"{"seq":1,"id":"01KE0000000000000000000001","at":"2027-01-02T00:00:00Z",
+            "type":"message.received","session":"agent:main:1","data":{"channel":"c","accountId":"a",
+            "peer":{"kind":"direct","id":"p"},"messageId":"m"}}"#;
+        state.apply(&Record::decode(message_for_the_first).unwrap());
+
+        transcripts.trim(&state);
+        let kept = (1..=5).filter(|number| transcripts.get(&key(*number)).is_some());
+        assert_eq!(Vec::from_iter(kept), [1, 4, 5]);
+    }
+}

@@ -1,7 +1,7 @@
 //! The private NATS. It listens on loopback behind a token, and the file `url` holds both.
 
 use std::fs;
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -55,8 +55,7 @@ impl Kind for PrivateNats {
 
     fn url_if_ready(&self, folder: &Path) -> Option<Secret> {
         let (_, port) = last_address(folder)?;
-        TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()?;
-        Secret::new(&fs::read_to_string(folder.join("url")).ok()?)
+        Secret::new(&fs::read_to_string(folder.join("url")).ok()?).filter(|_| is_listening(port))
     }
 
     fn pid_file(&self, folder: &Path) -> PathBuf {
@@ -67,12 +66,17 @@ impl Kind for PrivateNats {
 impl PrivateNats {
     /// Consumers know the port, so it changes only when the config says so.
     fn choose_port(&self, last: Option<u16>) -> Result<u16, ServerError> {
-        let is_free = |port: &u16| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok();
+        // Not by binding: a process forked at that moment would hold the port a little longer.
+        let is_free = |port: &u16| !is_listening(*port);
         let any_free =
             || std::iter::repeat_with(|| rand::random_range(PORTS)).take(100).find(is_free);
         let port = self.port.map(NonZeroU16::get).or(last).or_else(any_free).unwrap_or(PORTS.start);
         if is_free(&port) { Ok(port) } else { Err(ServerError::PortTaken(port)) }
     }
+}
+
+fn is_listening(port: u16) -> bool {
+    TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok()
 }
 
 /// The token and the port.

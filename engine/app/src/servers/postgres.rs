@@ -24,8 +24,14 @@ const PROGRAM: Program = Program {
     url_variable: "CLAWTRAIL_DATABASE_URL",
 };
 const INITDB: [&str; 4] = ["--username=clawtrail", "--auth=trust", "--encoding=UTF8", "--locale=C"];
-const SETTINGS: [&str; 4] =
-    ["listen_addresses=", "port=5432", "max_wal_size=2GB", "log_checkpoints=off"];
+/// A small `max_wal_size` keeps crash recovery short, and reuses files sooner than it makes new ones.
+const SETTINGS: [&str; 5] = [
+    "checkpoint_warning=0",
+    "listen_addresses=",
+    "port=5432",
+    "max_wal_size=256MB",
+    "log_checkpoints=off",
+];
 
 pub(super) struct PrivatePostgres;
 
@@ -50,6 +56,7 @@ impl Kind for PrivatePostgres {
         }
         let owner = Owner::of(&data)?;
         let sockets = create_socket_folder(folder, owner)?;
+        forget_dead_server(&self.pid_file(folder), &sockets);
         let (mut command, _open) = command_on(&program_for(&data)?, &data, owner)?;
         command
             .arg("-k")
@@ -77,6 +84,17 @@ impl Kind for PrivatePostgres {
     fn tidy_after_stop(&self, folder: &Path) {
         let _ = socket_folder(folder).map(fs::remove_dir);
     }
+}
+
+/// Postgres will not start while a killed predecessor's process id is still in use, as it is by a
+/// zombie or after a reboot. We hold `alive.lock`, so a server that used our socket is dead. One
+/// that was started by hand is not ours to judge.
+fn forget_dead_server(pid_file: &Path, sockets: &Path) {
+    let status = fs::read_to_string(pid_file).unwrap_or_default();
+    if status.lines().nth(4).map(Path::new) == Some(sockets) {
+        let _ = fs::remove_file(pid_file);
+    }
+    let _ = fs::remove_file(sockets.join(".s.PGSQL.5432.lock"));
 }
 
 /// Built aside and then renamed, so that a kill cannot leave half a cluster.

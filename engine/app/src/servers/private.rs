@@ -59,7 +59,7 @@ impl Private {
 
     pub fn revive(&self) -> Result<(), ServerError> {
         let _control = take_control(&self.folder)?;
-        if self.alive_lock_if_free()?.is_some() {
+        if !self.is_alive()? {
             self.run_until_ready()?;
             tracing::warn!("the private {} had stopped, and was started again", self.kind.name());
         }
@@ -86,6 +86,12 @@ impl Private {
         Err(did_not_start(self.kind.name(), self.log_path()))
     }
 
+    fn is_alive(&self) -> Result<bool, FileError> {
+        // Closing alone would not do: a process forked at that moment would keep the lock a while.
+        let freed = self.alive_lock_if_free()?.map(|alive| alive.unlock());
+        Ok(freed.transpose().at(&self.folder)?.is_none())
+    }
+
     fn alive_lock_if_free(&self) -> Result<Option<File>, FileError> {
         let alive = open_lock(&self.folder, "alive.lock")?;
         match alive.try_lock() {
@@ -101,7 +107,7 @@ impl Private {
         if open_lock(&self.folder, "users.lock")?.try_lock().is_err() {
             return Ok(());
         }
-        if self.alive_lock_if_free()?.is_none()
+        if self.is_alive()?
             && let Some(pid) = self.pid()
         {
             // Both servers take this as a request for a prompt, clean stop.
@@ -109,7 +115,7 @@ impl Private {
         }
         let deadline = Instant::now() + STOP_WAIT;
         while Instant::now() < deadline {
-            if self.alive_lock_if_free()?.is_some() {
+            if !self.is_alive()? {
                 self.kind.tidy_after_stop(&self.folder);
                 break;
             }

@@ -1,19 +1,23 @@
 //! When to take a snapshot. The writer only copies the state; a task encodes and saves it.
 
+use std::time::{Duration, Instant};
+
 use clawtrail_projections::State;
 use clawtrail_schemas::Seq;
 use tokio::task::JoinHandle;
 
 use crate::log::{Head, Log};
 
-const EVENTS_APART_MIN: u64 = 2_000;
+const EVENTS_APART_MIN: u64 = 500;
 /// A snapshot costs in proportion to the live work, so more of it spaces them further apart.
-const EVENTS_APART_PER_LIVE_ITEM: u64 = 100;
+const EVENTS_APART_PER_LIVE_ITEM: u64 = 10;
+const TIME_APART_MIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Snapshots {
     log: Log,
     last: Seq,
-    saving: Option<JoinHandle<()>>,
+    /// The latest save, and when it began.
+    saving: Option<(JoinHandle<()>, Instant)>,
 }
 
 impl Snapshots {
@@ -23,15 +27,18 @@ impl Snapshots {
 
     pub fn save_if_due(&mut self, state: &State, head: Head) {
         let apart = EVENTS_APART_MIN + EVENTS_APART_PER_LIVE_ITEM * state.size() as u64;
-        let is_free = self.saving.as_ref().is_none_or(JoinHandle::is_finished);
-        if is_free && head.seq.0 >= self.last.0 + apart {
+        let is_over = |(task, began): &(JoinHandle<()>, Instant)| {
+            task.is_finished() && began.elapsed() >= TIME_APART_MIN
+        };
+        if head.seq.0 >= self.last.0 + apart && self.saving.as_ref().is_none_or(is_over) {
             self.last = head.seq;
-            self.saving = Some(tokio::spawn(save(self.log.clone(), state.clone(), head)));
+            let task = tokio::spawn(save(self.log.clone(), state.clone(), head));
+            self.saving = Some((task, Instant::now()));
         }
     }
 
     pub async fn save_last(self, state: &State, head: Head) {
-        if let Some(saving) = self.saving {
+        if let Some((saving, _)) = self.saving {
             let _ = saving.await;
         }
         save(self.log, state.clone(), head).await;

@@ -1,0 +1,87 @@
+use clawtrail_schemas::step::ModelReply;
+use serde_json::json;
+
+use crate::world::{World, calls, text};
+
+const SPAWN: &str = "sessions_spawn";
+
+fn with_limits(subagents: serde_json::Value) -> World {
+    let mut world = World::new(json!({ "agents": { "defaults": { "subagents": subagents } } }));
+    world.say("a", "question");
+    world
+}
+
+#[test]
+fn results_that_come_during_the_parents_turn_wait_and_are_read_together() {
+    let mut world = with_limits(json!({}));
+    world.answer("question", calls(&[(SPAWN, "left"), (SPAWN, "right")]));
+    world.answer("left", text("L"));
+    world.answer("right", text("R"));
+    world.crash();
+    assert_eq!(world.engine.state().live_work().unannounced_results, 2);
+
+    world.answer("accepted", text("working"));
+    let transcript = world.model_calls().remove(0).transcript;
+    let read: Vec<_> =
+        transcript[transcript.len() - 2..].iter().map(|seq| world.content(*seq)).collect();
+    assert!(read[0].text().ends_with("\nL") && read[1].text().ends_with("\nR"));
+    world.answer("R", text("both"));
+    assert_eq!(world.replies(), ["working", "both"]);
+    assert_eq!(world.facts("turn.ended", "settled"), json!([true, true, false, true]));
+    assert_eq!(world.engine.state().subagents.iter().len(), 0);
+}
+
+#[test]
+fn a_run_is_complete_only_when_its_own_children_are() {
+    let mut world = with_limits(json!({}));
+    world.answer("question", calls(&[(SPAWN, "child")]));
+    world.answer("accepted", text("working"));
+    world.answer("child", calls(&[(SPAWN, "grandchild")]));
+    world.answer("accepted", text("not a result"));
+    assert_eq!(world.facts("subagent.ended", "status"), json!([]));
+
+    world.answer("grandchild", text("deep"));
+    world.answer("deep", text("middle"));
+    world.answer("middle", text("top"));
+    assert_eq!(world.replies(), ["working", "top"]);
+}
+
+#[test]
+fn a_spawn_past_a_limit_is_refused_and_the_model_is_told_why() {
+    let mut world = with_limits(json!({ "maxSpawnDepth": 1, "maxChildrenPerAgent": 1 }));
+    world.answer(
+        "question",
+        Ok(ModelReply::call(SPAWN, json!({ "task": "x", "agentId": "other" }).to_string())),
+    );
+    world.answer("not_allowed", calls(&[(SPAWN, "child"), (SPAWN, "one too many")]));
+    world.answer("max_children", text("working"));
+    world.answer("child", calls(&[(SPAWN, "too deep")]));
+    assert!(world.asked()[0].contains("max_depth"));
+    assert_eq!(
+        world.facts("spawn.refused", "reason"),
+        json!(["not_allowed", "max_children", "max_depth"])
+    );
+    assert_eq!(world.facts("subagent.registered", "depth"), json!([1]));
+}
+
+#[test]
+fn a_child_that_overruns_or_never_gets_a_slot_ends_in_an_error_that_its_parent_reads() {
+    let mut world = with_limits(json!({ "runTimeoutSeconds": 10, "maxConcurrent": 1 }));
+    world.answer("question", calls(&[(SPAWN, "slow"), (SPAWN, "waiting")]));
+    world.answer("accepted", text("working"));
+    assert_eq!(world.engine.state().live_work().pending_subagents, 1);
+    world.pass(10);
+    assert_eq!(world.facts("subagent.ended", "status"), json!(["ERROR", "ERROR"]));
+    assert!(world.asked()[0].contains("failed"));
+}
+
+#[test]
+fn a_child_whose_side_effect_is_in_doubt_is_not_resumed() {
+    let mut world = with_limits(json!({}));
+    world.answer("question", calls(&[(SPAWN, "child")]));
+    world.answer("accepted", text("working"));
+    world.answer("child", calls(&[("write", "x"), ("write", "y")]));
+    world.crash();
+    assert_eq!(world.facts("tool.started", "tool"), json!(["write"]));
+    assert!(world.asked()[0].contains("may or may not have acted"));
+}

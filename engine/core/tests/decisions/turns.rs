@@ -1,0 +1,129 @@
+use clawtrail_core::{Command, ModelCall, Work};
+use clawtrail_schemas::events::{FailureReason, StopReason};
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError};
+use serde_json::json;
+
+use crate::world::{World, calls, text};
+
+#[test]
+fn a_full_lane_gives_its_next_slot_to_the_oldest_message() {
+    let mut world = World::new(json!({ "agents": { "defaults": { "maxConcurrent": 1 } } }));
+    for (peer, text) in [("a", "a1"), ("b", "b1"), ("a", "a2"), ("c", "c1")] {
+        world.say(peer, text);
+    }
+    for next in ["a1", "b1", "a2", "c1"] {
+        assert_eq!(world.asked(), [next]);
+        world.answer(next, text("ok"));
+    }
+}
+
+#[test]
+fn the_result_of_an_attempt_from_before_a_crash_is_ignored() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    let ModelCall { session, step, .. } = world.model_calls().remove(0);
+    world.crash();
+    world.run(vec![Command::ModelDone { session, step, result: text("stale") }]);
+    world.answer("hi", text("fresh"));
+    assert_eq!(world.replies(), ["fresh"]);
+    assert_eq!(world.facts("model.requested", "attempt"), json!([1, 2]));
+}
+
+#[test]
+fn a_failing_model_is_retried_after_waits_that_a_crash_does_not_reset() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    for wait in [1, 2, 8, 0] {
+        world.answer("hi", Err(ModelError::new(FailureReason::Overloaded, "busy")));
+        world.crash();
+        assert!(world.asked().is_empty());
+        world.pass(wait);
+    }
+    assert_eq!(world.facts("turn.ended", "outcome"), json!(["model_failed"]));
+    assert!(world.replies()[0].contains("too busy"));
+}
+
+#[test]
+fn a_call_from_a_reply_that_was_cut_off_never_runs() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    world.answer(
+        "hi",
+        calls(&[("write", "x")]).map(|reply| ModelReply { stop: StopReason::Length, ..reply }),
+    );
+    assert_eq!(world.facts("model.failed", "reason"), json!(["bad_response"]));
+    assert!(world.work.is_empty());
+}
+
+#[test]
+fn a_model_that_never_stops_calling_tools_is_stopped_even_across_crashes() {
+    let mut world = World::new(json!({ "clawtrail": { "maxSteps": 3 } }));
+    world.say("a", "hi");
+    for _ in 0..3 {
+        world.answer("", calls(&[("missing", "x")]));
+        world.crash();
+    }
+    assert_eq!(world.facts("turn.ended", "outcome"), json!(["step_cap"]));
+}
+
+#[test]
+fn after_a_crash_only_a_tool_without_side_effects_runs_again() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    world.answer("hi", calls(&[("read", "x"), ("write", "y"), ("sessions_spawn", "z")]));
+    let Work::RunTool(first) = world.work[0].clone() else { panic!() };
+    world.crash();
+    let Work::RunTool(again) = world.work[0].clone() else { panic!() };
+    assert_eq!(again.call, first.call);
+
+    world.run(vec![Command::ToolDone {
+        session: again.session,
+        step: again.step,
+        output: Ok("x".into()),
+    }]);
+    world.crash();
+    assert_eq!(world.facts("tool.started", "tool"), json!(["read", "read", "write"]));
+    assert_eq!(world.facts("tool.finished", "outcome"), json!(["ok", "unknown", "ok"]));
+}
+
+#[test]
+fn a_deadline_cancels_the_step_and_gives_every_open_call_a_result() {
+    let mut world = World::new(json!({ "agents": { "defaults": { "timeoutSeconds": 60 } } }));
+    world.say("a", "hi");
+    world.answer("hi", calls(&[("write", "x"), ("write", "y")]));
+    world.pass(59);
+    assert!(world.replies().is_empty());
+    world.pass(1);
+    assert_eq!(world.facts("tool.finished", "outcome"), json!(["unknown", "skipped"]));
+    assert!(matches!(world.work[..], [Work::Send(_)]));
+}
+
+#[test]
+fn a_delivery_that_keeps_failing_is_given_up_and_the_next_goes_out() {
+    let mut world = World::new(json!({}));
+    for message in ["one", "two"] {
+        world.say("a", message);
+        world.answer(message, text(message));
+    }
+    for _ in 0..8 {
+        let [Work::Send(sending)] = &world.work[..] else { panic!("{:?}", world.work) };
+        assert_eq!(world.content(sending.text).text(), "one");
+        let result = Err(SendError::unavailable("down"));
+        world.run(vec![Command::SendDone {
+            delivery: sending.delivery,
+            step: sending.step,
+            result,
+        }]);
+        world.pass(3600);
+    }
+    let [Work::Send(sending)] = &world.work[..] else { panic!("{:?}", world.work) };
+    assert_eq!(world.content(sending.text).text(), "two");
+}
+
+#[test]
+fn the_logs_time_never_runs_backwards() {
+    let mut world = World::new(json!({}));
+    world.now = Default::default();
+    world.say("a", "hi");
+    assert!(world.records().map(|record| record.at).is_sorted());
+}

@@ -1,0 +1,216 @@
+//! Plays the writer's part: answers the engine's needs from the log, and keeps what it decides.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawtrail_core::{
+    Cold, Command, Engine, Message, ModelCall, Moment, Receipt, Rules, Source, Start, ToolRule,
+    Work,
+};
+use clawtrail_projections::{State, Transcript};
+use clawtrail_schemas::step::{ModelError, ModelReply};
+use clawtrail_schemas::{
+    AccountId, Content, Entry, Event, Inbound, Peer, PeerKind, Record, Seq, Timestamp,
+    ToolDefinition,
+};
+use serde_json::{Value, json};
+
+pub struct World {
+    pub log: Vec<Entry>,
+    /// Steps that have begun and not reported.
+    pub work: Vec<Work>,
+    pub now: Timestamp,
+    pub engine: Engine,
+    rules: Rules,
+}
+
+impl World {
+    /// `changes` are merged into a config with the webhook channel open to all.
+    pub fn new(changes: Value) -> Self {
+        let mut config = json!({
+            "agents": { "defaults": { "model": "some/model" } },
+            "channels": { "webhook": { "dmPolicy": "open", "allowFrom": ["*"] } },
+        });
+        merge(&mut config, changes);
+        let tool = |name: &str, side_effects| ToolRule {
+            definition: ToolDefinition {
+                name: name.into(),
+                description: String::new(),
+                parameters: json!({}),
+            },
+            side_effects,
+        };
+        let rules = Rules {
+            config: Arc::new(serde_json::from_value(config.clone()).unwrap()),
+            logged_config: config,
+            exact_id_channels: ["webhook".parse().unwrap()].into(),
+            tools: vec![tool("read", false), tool("write", true)],
+        };
+        let engine = Engine::new(rules.clone(), State::default());
+        let mut world = Self {
+            log: Vec::new(),
+            work: Vec::new(),
+            now: Timestamp::from_millis(1 << 40),
+            engine,
+            rules,
+        };
+        world.crash();
+        world
+    }
+
+    /// Loses all but the log, and starts again.
+    pub fn crash(&mut self) {
+        self.engine = Engine::new(self.rules.clone(), self.replayed());
+        self.work.clear();
+        self.run(vec![Command::Start(Start { build: "test".into(), snapshot: None })]);
+    }
+
+    pub fn replayed(&self) -> State {
+        let mut state = State::default();
+        self.records().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn run(&mut self, commands: Vec<Command>) -> Vec<Receipt> {
+        self.work
+            .retain(|work| !commands.iter().any(|command| command.step() == Some(step_of(work))));
+        let cold = self.read_cold(&commands);
+        let decided = self.engine.decide(
+            commands,
+            cold,
+            Moment { now: self.now, entropy: self.log.len() as u128 },
+        );
+        self.log.extend(decided.entries);
+        for work in decided.work {
+            match work {
+                Work::Cancel(step) => self.work.retain(|work| step_of(work) != step),
+                work => self.work.push(work),
+            }
+        }
+        decided.receipts
+    }
+
+    fn read_cold(&self, commands: &[Command]) -> Cold {
+        let (needs, mut cold) = (self.engine.needs(commands), Cold::default());
+        cold.transcripts.extend(needs.sessions.into_iter().map(|key| (key, Transcript::default())));
+        cold.contents.extend(needs.contents.into_iter().map(|seq| (seq, self.content(seq))));
+        for record in self.records() {
+            let key = record.event.once_key();
+            cold.seen
+                .extend(key.filter(|key| needs.keys.contains(key)).map(|key| (key, record.seq)));
+            if let Some(transcript) =
+                record.session.as_ref().and_then(|key| cold.transcripts.get_mut(key))
+            {
+                transcript.apply(record);
+            }
+        }
+        cold
+    }
+
+    pub fn pass(&mut self, seconds: u64) {
+        self.now = self.now + Duration::from_secs(seconds);
+        self.run(Vec::new());
+    }
+
+    pub fn say(&mut self, peer: &str, text: &str) -> Receipt {
+        self.receive(direct(&self.log.len().to_string(), peer, text))
+    }
+
+    pub fn receive(&mut self, inbound: Inbound) -> Receipt {
+        self.run(vec![receive(inbound)])[0]
+    }
+
+    pub fn model_calls(&self) -> Vec<ModelCall> {
+        let calls = self.work.iter().filter_map(|work| match work {
+            Work::CallModel(call) => Some(call.clone()),
+            _ => None,
+        });
+        calls.collect()
+    }
+
+    /// The last thing that each model call in flight is to read.
+    pub fn asked(&self) -> Vec<String> {
+        let last =
+            |call: &ModelCall| self.content(*call.transcript.last().unwrap()).text().to_owned();
+        self.model_calls().iter().map(last).collect()
+    }
+
+    /// Answers the oldest model call whose last input holds `asked`.
+    #[track_caller]
+    pub fn answer(&mut self, asked: &str, result: Result<ModelReply, ModelError>) {
+        let Some(index) = self.asked().iter().position(|text| text.contains(asked)) else {
+            panic!("no call asks {asked:?}, only {:?}", self.asked());
+        };
+        let ModelCall { session, step, .. } = self.model_calls().swap_remove(index);
+        self.run(vec![Command::ModelDone { session, step, result }]);
+    }
+
+    pub fn content(&self, seq: Seq) -> Arc<Content> {
+        self.log[seq.0 as usize - 1].content.clone().unwrap()
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        self.log.iter().map(|entry| &entry.record)
+    }
+
+    /// One field of the data of every event of a type.
+    pub fn facts(&self, kind: &str, field: &str) -> Value {
+        let events =
+            self.records().map(|record| &record.event).filter(|event| event.kind() == kind);
+        events.map(|event| json!(event)[field].clone()).collect()
+    }
+
+    /// The texts of the planned deliveries.
+    pub fn replies(&self) -> Vec<String> {
+        let replies = self.records().filter_map(|record| match &record.event {
+            Event::DeliveryPlanned(planned) => Some(self.content(planned.text).text().to_owned()),
+            _ => None,
+        });
+        replies.collect()
+    }
+}
+
+pub fn step_of(work: &Work) -> Seq {
+    match work {
+        Work::CallModel(call) => call.step,
+        Work::RunTool(run) => run.step,
+        Work::Send(sending) => sending.step,
+        Work::Cancel(step) => *step,
+    }
+}
+
+pub fn direct(id: &str, peer: &str, text: &str) -> Inbound {
+    let peer = Peer { kind: PeerKind::Direct, id: peer.parse().unwrap() };
+    Inbound { id: id.parse().unwrap(), peer, sender_id: None, thread_id: None, text: text.into() }
+}
+
+pub fn receive(inbound: Inbound) -> Command {
+    let source =
+        Source::Channel { channel: "webhook".parse().unwrap(), account: AccountId::DEFAULT };
+    Command::Receive(Message { source, inbound })
+}
+
+pub fn text(text: &str) -> Result<ModelReply, ModelError> {
+    Ok(ModelReply::text(text))
+}
+
+/// Each is a tool's name, and the task to give it.
+pub fn calls(calls: &[(&str, &str)]) -> Result<ModelReply, ModelError> {
+    let each = calls
+        .iter()
+        .map(|(tool, task)| ModelReply::call(tool, json!({ "task": task }).to_string()));
+    let joined = each.reduce(|mut all, one| {
+        all.calls.extend(one.calls);
+        all
+    });
+    Ok(joined.unwrap())
+}
+
+fn merge(target: &mut Value, changes: Value) {
+    match changes {
+        Value::Object(entries) if target.is_object() => {
+            entries.into_iter().for_each(|(key, value)| merge(&mut target[key], value));
+        }
+        value => *target = value,
+    }
+}

@@ -1,0 +1,14 @@
+//! Tests of the real binary on real Postgres and NATS. Each has its own servers.
+
+mod access;
+mod commands;
+mod crashes;
+mod embedding;
+mod inbound;
+mod relay;
+mod rig;
+mod rpc;
+mod servers;
+mod storage;
+mod turns;
+mod writer;
