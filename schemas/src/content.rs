@@ -38,11 +38,6 @@ pub enum Content {
 }
 
 impl Content {
-    /// The bytes that are digested and stored.
-    pub fn encode(&self) -> String {
-        serde_json::to_string(self).expect("content is plain data with string keys")
-    }
-
     /// The words in it; empty for a config.
     pub fn text(&self) -> &str {
         match self {

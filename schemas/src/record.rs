@@ -98,7 +98,7 @@ impl Record {
             data: &self.event,
             content_digest,
         };
-        serde_json::to_string(&facts).expect("facts are plain data with string keys")
+        crate::to_json(&facts)
     }
 
     /// Reads stored facts, or an event as NATS and `events --json` carry it.

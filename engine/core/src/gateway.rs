@@ -4,7 +4,7 @@ use clawtrail_projections::State;
 use clawtrail_schemas::events::{
     ConfigLoaded, GatewayStarted, GatewayStopped, LogCreated, PreviousRun, PromptDefined,
 };
-use clawtrail_schemas::{Actor, Content, Digest, Event, OnceKey, Seq};
+use clawtrail_schemas::{Actor, Content, Digest, Event, OnceKey, Seq, to_json};
 
 use crate::agenda::Subject;
 use crate::prompt::Role;
@@ -92,5 +92,5 @@ fn prompt_version(rules: &Rules, role: Role) -> (Event, Content) {
 }
 
 fn digest(content: &Content) -> Digest {
-    Digest::of(content.encode().as_bytes())
+    Digest::of(to_json(content).as_bytes())
 }

@@ -93,11 +93,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
     let context = Context::new(global)?;
-    // Postgres and NATS do as much work as the gateway, and mostly on the same machine.
-    let threads =
-        std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 8));
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime = tokio::runtime::Runtime::new()?;
     let verdict = runtime.block_on(async {
         match command {
             Command::Demo => demo::run(&context).await,

@@ -1,10 +1,10 @@
 //! Content by position, through a bounded cache. State names content and never holds it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clawtrail_schemas::{Content, Seq};
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
+use quick_cache::unsync::Cache;
 
 use super::{Log, LogError};
 
@@ -20,9 +20,12 @@ impl Weighter<Seq, Arc<Content>> for ByWeight {
     }
 }
 
+type ContentCache = Cache<Seq, Arc<Content>, ByWeight, foldhash::fast::RandomState>;
+
 pub(crate) struct Contents {
     log: Log,
-    cache: Cache<Seq, Arc<Content>, ByWeight, foldhash::fast::RandomState>,
+    /// One lock, taken once for a whole transcript.
+    cache: Mutex<ContentCache>,
 }
 
 impl Contents {
@@ -30,26 +33,27 @@ impl Contents {
         let options = quick_cache::OptionsBuilder::new()
             .estimated_items_capacity((CACHE_BYTES_MAX / TYPICAL_BYTES) as usize)
             .weight_capacity(CACHE_BYTES_MAX)
-            .shards(1)
             // A reply is next read a whole turn later, so new entries need room to wait.
             .hot_allocation(0.5)
             .build()
             .expect("both capacities are set");
-        Self {
-            log,
-            cache: Cache::with_options(options, ByWeight, Default::default(), Default::default()),
-        }
+        let cache = Cache::with_options(options, ByWeight, Default::default(), Default::default());
+        Self { log, cache: Mutex::new(cache) }
     }
 
     pub fn remember(&self, contents: Vec<(Seq, Arc<Content>)>) {
+        let mut cache = self.lock();
         for (seq, content) in contents {
-            self.cache.insert(seq, content);
+            cache.insert(seq, content);
         }
     }
 
     /// In the order asked for, without any that has been erased.
     pub async fn get(&self, seqs: &[Seq]) -> Result<Vec<Arc<Content>>, LogError> {
-        let mut found: Vec<_> = seqs.iter().map(|seq| self.cache.get(seq)).collect();
+        let mut found: Vec<_> = {
+            let cache = self.lock();
+            seqs.iter().map(|seq| cache.get(seq).cloned()).collect()
+        };
         let misses = seqs.iter().zip(&found).filter(|(_, content)| content.is_none());
         let misses: Vec<_> = misses.map(|(seq, _)| *seq).collect();
         if !misses.is_empty() {
@@ -62,5 +66,9 @@ impl Contents {
             self.remember(fetched.into_iter().collect());
         }
         Ok(found.into_iter().flatten().collect())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, ContentCache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_schemas::{Content, Digest, Entry, Salt, Seq};
+use clawtrail_schemas::{Content, Digest, Entry, Salt, Seq, to_json};
 use rand::{CryptoRng, RngExt};
 
 use super::{Head, Stored};
@@ -25,7 +25,7 @@ impl Batch {
             head: after,
         };
         for Entry { record, content } in entries {
-            let sealed = content.as_ref().map(|content| (rng.random::<Salt>(), content.encode()));
+            let sealed = content.as_ref().map(|content| (rng.random::<Salt>(), to_json(content)));
             let digest = sealed.as_ref().map(|(salt, json)| Digest::of_content(salt, json));
             let facts = record.encode(digest);
             batch.head = Head { seq: record.seq, hash: batch.head.hash.chain(&facts) };

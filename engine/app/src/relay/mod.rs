@@ -22,6 +22,10 @@ use crate::log::{Filter, Log, LogError, Stored};
 use crate::writer::Progress;
 
 const FEED_BATCHES_MAX: usize = 128;
+/// Between publishes. A lone event goes out at once; under load they go in fewer, larger writes.
+const PAUSE: Duration = Duration::from_millis(3);
+/// With this many to publish at once the relay is catching up, and does not pause.
+const BACKLOG_EVENTS: usize = 1024;
 const RETRY_WAIT_MIN: Duration = Duration::from_millis(20);
 const RETRY_WAIT_MAX: Duration = Duration::from_secs(1);
 
@@ -122,6 +126,9 @@ impl Relay {
                 .send_replace(Position { published: stream.published(), problem: None });
             if earlier.problem.is_some() {
                 tracing::info!("NATS is back, and the stream is catching up");
+            }
+            if events.len() < BACKLOG_EVENTS {
+                tokio::time::sleep(PAUSE).await;
             }
         }
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::extract::ws::{Message, WebSocket};
-use clawtrail_schemas::ExternalId;
 use clawtrail_schemas::rpc::{Push, Response};
+use clawtrail_schemas::{ExternalId, to_json};
 use futures_util::SinkExt;
 use futures_util::stream::SplitSink;
 use serde::Serialize;
@@ -69,7 +69,7 @@ impl Outbox {
     }
 
     fn send(&self, frame: impl Serialize) {
-        let frame = serde_json::to_string(&frame).expect("frames are plain data with string keys");
+        let frame = to_json(&frame);
         if self.backlog.bytes.fetch_add(frame.len(), Ordering::Relaxed) > QUEUED_BYTES_MAX {
             self.backlog.overflowed.notify_one();
         } else {

@@ -1,0 +1,13 @@
+//! Writing our own types as JSON.
+
+use serde::Serialize;
+
+/// Most events and frames fit, so that they are written without being moved.
+const TYPICAL_BYTES: usize = 512;
+
+/// For the types of this crate, which are plain data with string keys and so cannot fail.
+pub fn to_json(value: &impl Serialize) -> String {
+    let mut json = Vec::with_capacity(TYPICAL_BYTES);
+    serde_json::to_writer(&mut json, value).expect("it is plain data with string keys");
+    String::from_utf8(json).expect("JSON is UTF-8")
+}
