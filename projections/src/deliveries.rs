@@ -21,6 +21,7 @@ pub struct Delivery {
     pub session: SessionKey,
     pub address: Address,
     pub text: Seq,
+    pub planned_at: Timestamp,
     pub step: DeliveryStep,
     /// Its latest event: the start of the send in flight, or else the cause of the next.
     pub last: Seq,
@@ -82,6 +83,7 @@ impl Deliveries {
             session: session.clone(),
             address: planned.address.clone(),
             text: planned.text,
+            planned_at: record.at,
             step,
             last: record.seq,
             attempts,

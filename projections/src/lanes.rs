@@ -1,6 +1,7 @@
 //! Each session's queue and running turn, and how full the global lanes are.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use clawtrail_schemas::events::{Lane, TurnStarted};
 use clawtrail_schemas::{Event, Origin, Record, Seq, SessionKey};
@@ -105,6 +106,12 @@ impl Lanes {
             | Event::DeliverySent(_)
             | Event::DeliveryFailed(_)
             | Event::DeliveryInterrupted(_) => {}
+        }
+    }
+
+    pub(crate) fn extend_deadlines(&mut self, by: Duration) {
+        for turn in self.sessions.values_mut().filter_map(|lane| lane.turn.as_mut()) {
+            turn.deadline = turn.deadline + by;
         }
     }
 

@@ -1,5 +1,7 @@
 //! All live work.
 
+use std::time::Duration;
+
 use clawtrail_schemas::events::{LiveWork, RunStatus};
 use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -28,7 +30,12 @@ impl State {
         self.head = record.seq;
         self.at = record.at;
         match &record.event {
-            Event::GatewayStarted(_) => (self.started, self.stopped) = (record.seq, false),
+            Event::GatewayStarted(started) => {
+                (self.started, self.stopped) = (record.seq, false);
+                let downtime = Duration::from_millis(started.downtime_ms);
+                self.lanes.extend_deadlines(downtime);
+                self.subagents.extend_deadlines(downtime);
+            }
             Event::GatewayStopped(_) => self.stopped = true,
             _ => {}
         }

@@ -1,5 +1,7 @@
 //! The `SubagentRegistry`: every run from its spawn until its parent has read the result.
 
+use std::time::Duration;
+
 use clawtrail_schemas::events::RunStatus;
 use clawtrail_schemas::{Event, Origin, Record, RunId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
@@ -11,6 +13,8 @@ pub struct SubagentRegistry {
     runs: HashMap<SessionKey, Run>,
     /// Each parent's children, oldest first.
     children: HashMap<SessionKey, Vec<SessionKey>>,
+    /// How many runs each unsettled message has led to.
+    spawns: HashMap<Seq, u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -43,6 +47,10 @@ impl SubagentRegistry {
         children.filter_map(|child| self.runs.get(child))
     }
 
+    pub fn spawns_for(&self, message: Seq) -> u32 {
+        self.spawns.get(&message).copied().unwrap_or(0)
+    }
+
     /// In no particular order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&SessionKey, &Run)> {
         self.runs.iter()
@@ -61,12 +69,16 @@ impl SubagentRegistry {
                     deadline: registered.deadline,
                     announce: None,
                 };
+                *self.spawns.entry(run.origin.message).or_default() += 1;
                 self.children.entry(run.parent.clone()).or_default().push(session.clone());
                 self.runs.insert(session.clone(), run);
             }
             Event::TurnStarted(_) => {
                 self.set_status(session, RunStatus::Running);
                 self.forget_announced(session, record);
+            }
+            Event::TurnEnded(ended) if ended.settled && !self.runs.contains_key(session) => {
+                self.spawns.remove(&ended.message);
             }
             Event::SubagentEnded(ended) => self.set_status(session, ended.status),
             Event::AnnounceQueued(announce) => {
@@ -76,6 +88,10 @@ impl SubagentRegistry {
             }
             _ => {}
         }
+    }
+
+    pub(crate) fn extend_deadlines(&mut self, by: Duration) {
+        self.runs.values_mut().for_each(|run| run.deadline = run.deadline + by);
     }
 
     fn set_status(&mut self, child: &SessionKey, status: RunStatus) {

@@ -8,6 +8,8 @@ pub struct Transcript {
     pub entries: Vec<Seq>,
     /// The session's latest event.
     pub last: Seq,
+    /// How many entries came before the latest turn.
+    pub before_turn: usize,
 }
 
 impl Transcript {
@@ -16,7 +18,11 @@ impl Transcript {
         self.last = record.seq;
         match &record.event {
             // A message joins the conversation when a turn reads it, not when it arrives.
-            Event::TurnStarted(_) => self.entries.extend(record.cause.iter().chain(&record.inputs)),
+            Event::TurnStarted(_) => {
+                self.before_turn = self.entries.len();
+                self.entries.extend(record.cause.iter().chain(&record.inputs));
+            }
+            Event::TurnEnded(ended) if ended.forgotten => self.entries.truncate(self.before_turn),
             Event::ModelResponded(_) | Event::ToolFinished(_) => self.entries.push(record.seq),
             _ => {}
         }

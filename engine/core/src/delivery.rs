@@ -14,21 +14,23 @@ use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
 use crate::{Sending, Work};
 
-/// After each failure that may pass. A send cut off by a restart is not a failure.
-const RETRY_WAITS_MS: [u64; 7] = [400, 1_000, 5_000, 25_000, 120_000, 600_000, 3_600_000];
+/// After each failure that may pass; the last repeats. A send cut off by a restart is no failure.
+const RETRY_WAITS_MS: [u64; 6] = [400, 1_000, 5_000, 25_000, 120_000, 300_000];
+const RETRY_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub(crate) fn plan(trail: &mut Trail, session: &SessionKey, cause: Seq, to: &Address, text: Seq) {
-    let dispatch = if to.channel == ChannelId::WEBCHAT {
-        Dispatch::Internal
-    } else if trail.state().deliveries.first_for(to).is_some() {
-        Dispatch::Queued
-    } else {
-        Dispatch::Now
+    let ahead = trail.state().deliveries.first_for(to);
+    let dispatch = match ahead {
+        _ if to.channel == ChannelId::WEBCHAT => Dispatch::Internal,
+        Some(_) => Dispatch::Queued,
+        None => Dispatch::Now,
     };
     let planned = DeliveryPlanned { address: to.clone(), text, dispatch };
     let id = trail.emit(Draft::caused(session, cause, planned));
-    if dispatch == Dispatch::Now {
-        send(trail, id);
+    match ahead {
+        // The person is writing again, so the way to them may well be open again.
+        Some(ahead) => start_attempt(trail, ahead),
+        None => send(trail, id),
     }
 }
 
@@ -48,12 +50,17 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
         DeliveryStep::Waiting { not_before } if not_before > trail.now => {
             trail.engine.agenda.wake_at(Subject::Delivery(id), not_before);
         }
-        DeliveryStep::Waiting { .. } => {
-            let started = DeliveryStarted { delivery: id, attempt: attempts + 1 };
-            trail.emit(Draft::caused(session, *last, started));
-            send(trail, id);
-        }
+        DeliveryStep::Waiting { .. } => start_attempt(trail, id),
     }
+}
+
+fn start_attempt(trail: &mut Trail, id: Seq) {
+    let is_waiting = |delivery: &&Delivery| delivery.step != DeliveryStep::Sending;
+    let Some(delivery) = trail.state().deliveries.get(id).filter(is_waiting) else { return };
+    let started = DeliveryStarted { delivery: id, attempt: delivery.attempts + 1 };
+    trail.emit(Draft::caused(&delivery.session, delivery.last, started));
+    trail.engine.agenda.clear_timer(&Subject::Delivery(id));
+    send(trail, id);
 }
 
 pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<(), SendError>) {
@@ -65,9 +72,10 @@ pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<(), Sen
     trail.emit(match result {
         Ok(()) => Draft::caused(session, step, DeliverySent { delivery: id, attempt }),
         Err(SendError { reason, detail }) => {
-            let wait = RETRY_WAITS_MS.get(delivery.failures as usize);
-            let wait = wait.filter(|_| reason == SendFailure::Unavailable);
-            let retry_at = wait.map(|millis| trail.now + Duration::from_millis(*millis));
+            let wait = RETRY_WAITS_MS[(delivery.failures as usize).min(RETRY_WAITS_MS.len() - 1)];
+            let may_retry =
+                reason == SendFailure::Unavailable && trail.now < delivery.planned_at + RETRY_FOR;
+            let retry_at = may_retry.then(|| trail.now + Duration::from_millis(wait));
             Draft::caused(session, step, DeliveryFailed { delivery: id, attempt, reason, retry_at })
                 .content(Content::Note { text: detail })
         }

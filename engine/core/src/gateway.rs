@@ -37,7 +37,9 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
     let state = trail.state();
     let (after, found) = (previous_run(state), state.live_work());
     let replayed = state.head.0 - start.snapshot.unwrap_or_default().0;
-    if state.head == Seq::ZERO {
+    let is_new = state.head == Seq::ZERO;
+    let downtime_ms = if is_new { 0 } else { trail.now.since(state.at).as_millis() as u64 };
+    if is_new {
         trail.emit(Draft::by(Some(Actor::Gateway), LogCreated { format: LOG_FORMAT }));
     }
 
@@ -47,7 +49,7 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
     trail.engine.versions = Versions { config, prompts: prompts.to_vec() };
 
     let Start { build, snapshot } = start;
-    let started = GatewayStarted { build, config, after, snapshot, replayed, found };
+    let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
     trail.emit(Draft::by(Some(Actor::Gateway), started));
     wake_everything(trail);
 }

@@ -44,7 +44,9 @@ pub(crate) fn done(
 ) {
     let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.last == step;
     let Some(turn) = trail.state().lanes.turn(session).filter(awaits_it).cloned() else { return };
-    match result.and_then(|reply| usable(reply, &turn)) {
+    // With subagents still to report, a model may have nothing to say yet.
+    let may_be_silent = !crate::turn::is_settled(trail.state(), session, &turn);
+    match result.and_then(|reply| usable(reply, may_be_silent)) {
         Ok(reply) => responded(trail, session, step, reply),
         Err(error) => failed(trail, session, &turn, error),
     }
@@ -55,17 +57,20 @@ pub(crate) fn interrupted(trail: &mut Trail, session: &SessionKey, turn: &Turn) 
     trail.emit(Draft::caused(session, turn.last, ModelInterrupted {}).inputs(restart));
 }
 
-fn usable(mut reply: ModelReply, turn: &Turn) -> Result<ModelReply, ModelError> {
-    let was_cut_off = matches!(reply.stop, StopReason::Length | StopReason::Filtered);
-    if was_cut_off {
+fn usable(mut reply: ModelReply, may_be_silent: bool) -> Result<ModelReply, ModelError> {
+    let cut_off_mark = match reply.stop {
+        StopReason::Length => Some("\n[Cut off: the reply reached the model's length limit.]"),
+        StopReason::Filtered => Some("\n[Cut off by the model provider's content filter.]"),
+        StopReason::End | StopReason::ToolCalls => None,
+    };
+    if cut_off_mark.is_some() {
         // Half a tool call must never run.
         reply.calls.clear();
     }
-    // Having used its tools, a model may have nothing to add. Otherwise silence is a failure.
-    let may_be_silent = turn.replies > 0 && !was_cut_off;
     if reply.calls.is_empty() && reply.text.trim().is_empty() && !may_be_silent {
         return Err(ModelError::new(FailureReason::BadResponse, "the reply was empty"));
     }
+    reply.text.extend(cut_off_mark);
     Ok(reply)
 }
 
@@ -107,9 +112,10 @@ pub(crate) fn notice(reason: FailureReason) -> String {
         }
         ModelNotFound => ("the provider has no such model", "The operator needs to check its name"),
         Format => ("the model provider refused the request", "The operator can see why in the log"),
-        ContextOverflow => {
-            ("this conversation is too long for the model", "Please start a new one")
-        }
+        ContextOverflow => (
+            "the conversation would be too long for the model",
+            "Please send less, or start a new one",
+        ),
         RateLimit | Overloaded => ("the model is too busy", "Please try again in a minute"),
         Timeout | Network => ("the model could not be reached", "Please try again later"),
         ServerError | BadResponse => ("the model gave no usable reply", "Please try again later"),

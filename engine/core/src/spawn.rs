@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawtrail_projections::{State, Turn};
-use clawtrail_schemas::config::Subagents;
+use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{
     SpawnGranted, SpawnRefusal, SpawnRefused, SpawnRequest, SubagentRegistered,
 };
@@ -42,16 +42,15 @@ pub(crate) fn depth(state: &State, session: &SessionKey) -> u32 {
     state.subagents.run(session).map_or(0, |run| run.depth)
 }
 
-fn decide(
-    limits: &Subagents,
-    requester: &AgentId,
-    request: &SpawnRequest,
-) -> Result<(), SpawnRefusal> {
+fn decide(config: &Config, request: &SpawnRequest) -> Result<(), SpawnRefusal> {
+    let limits = &config.agents.defaults.subagents;
     if request.depth >= limits.max_spawn_depth {
         Err(SpawnRefusal::MaxDepth)
     } else if request.active_children >= limits.max_children_per_agent {
         Err(SpawnRefusal::MaxChildren)
-    } else if request.target_agent_id.as_ref().is_some_and(|target| target != requester) {
+    } else if request.earlier_spawns >= config.clawtrail.max_spawns {
+        Err(SpawnRefusal::MaxSpawns)
+    } else if request.target_is_unknown {
         Err(SpawnRefusal::NotAllowed)
     } else {
         Ok(())
@@ -66,19 +65,21 @@ pub(crate) fn run_tool(
     reply: Seq,
     arguments: &str,
 ) -> (Seq, ToolOutput) {
-    let (task, target_agent_id) = match parse(arguments) {
+    let (task, target) = match parse(arguments) {
         Ok(parsed) => parsed,
         Err(problem) => return (reply, Err(format!("Nothing was started: {problem}."))),
     };
     let active = trail.state().subagents.children(parent).filter(|run| run.is_active());
     let request = SpawnRequest {
-        target_agent_id,
+        target_is_unknown: target.as_ref().is_some_and(|target| *target != parent.agent()),
+        target_agent_id: target.filter(|target| *target == parent.agent()),
+        earlier_spawns: trail.state().subagents.spawns_for(turn.origin.message),
         depth: depth(trail.state(), parent),
         active_children: active.count() as u32,
     };
     let (agent, config) = (parent.agent(), trail.config_version());
     let limits = &trail.config().agents.defaults.subagents;
-    if let Err(reason) = decide(limits, &agent, &request) {
+    if let Err(reason) = decide(trail.config(), &request) {
         let refused =
             trail.emit(Draft::caused(parent, reply, SpawnRefused { request, reason, config }));
         let result = json!({ "status": "refused", "reason": reason, "error": explain(reason) });
@@ -118,6 +119,9 @@ fn explain(reason: SpawnRefusal) -> &'static str {
         SpawnRefusal::MaxDepth => "Subagents may not nest any deeper. Do the task yourself.",
         SpawnRefusal::MaxChildren => {
             "Too many of your subagents are running. Let one report first."
+        }
+        SpawnRefusal::MaxSpawns => {
+            "This request has had all the subagents it may. Answer with what you have."
         }
         SpawnRefusal::NotAllowed => "You may not start that agent. Leave agentId out.",
     }

@@ -39,7 +39,7 @@ impl Transcripts {
         if let Some(transcript) = self.sessions.get_mut(session) {
             let before = transcript.entries.len();
             transcript.apply(record);
-            self.growth += transcript.entries.len() - before;
+            self.growth += transcript.entries.len().saturating_sub(before);
         }
     }
 
@@ -79,8 +79,11 @@ mod tests {
     #[test]
     fn the_quietest_idle_sessions_go_first_and_a_live_one_never_does() {
         let key = |number: u64| SessionKey::new(&AgentId::MAIN, number);
-        let transcript =
-            |last| Transcript { entries: vec![Seq(1); IDLE_WEIGHT_MAX / 5], last: Seq(last) };
+        let transcript = |last| Transcript {
+            entries: vec![Seq(1); IDLE_WEIGHT_MAX / 5],
+            last: Seq(last),
+            before_turn: 0,
+        };
         let mut transcripts = Transcripts::default();
         transcripts.load((1..=5).map(|number| (key(number), transcript(number))).collect());
         let mut state = State::default();

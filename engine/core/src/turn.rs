@@ -1,7 +1,7 @@
 //! A turn's next move, and its end.
 
-use clawtrail_projections::{Step, Turn};
-use clawtrail_schemas::events::{Lane, TurnEnded, TurnOutcome};
+use clawtrail_projections::{State, Step, Turn};
+use clawtrail_schemas::events::{FailureReason, Lane, TurnEnded, TurnOutcome};
 use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
 use clawtrail_schemas::{Content, SessionKey};
 
@@ -51,6 +51,11 @@ pub(crate) fn advance(trail: &mut Trail, session: &SessionKey) {
     }
 }
 
+/// Whether this turn is the last that its message will cause in the session, as things stand.
+pub(crate) fn is_settled(state: &State, session: &SessionKey, turn: &Turn) -> bool {
+    !state.subagents.children(session).any(|run| run.origin.message == turn.origin.message)
+}
+
 /// Ends a turn that has not reached an answer.
 fn abandon(trail: &mut Trail, session: &SessionKey, turn: &Turn, why: TurnOutcome, notice: String) {
     if matches!(turn.step, Step::Model | Step::Tool { .. }) {
@@ -67,14 +72,13 @@ fn end(
     outcome: TurnOutcome,
     notice: Option<String>,
 ) {
-    let message = turn.origin.message;
-    let settled =
-        !trail.state().subagents.children(session).any(|run| run.origin.message == message);
+    let settled = is_settled(trail.state(), session, turn);
     let reply = if notice.is_some() { trail.next_seq() } else { turn.last };
     let ended = TurnEnded {
         turn: turn.id,
-        message,
+        message: turn.origin.message,
         outcome,
+        forgotten: turn.step == Step::Failed(FailureReason::ContextOverflow),
         reply,
         settled,
         duration_ms: trail.now.since(turn.started_at).as_millis() as u64,

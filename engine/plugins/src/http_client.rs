@@ -47,13 +47,38 @@ pub(crate) async fn excerpt(mut response: Response) -> String {
     String::from_utf8_lossy(&body).into_owned()
 }
 
-/// The parts of an address that a server might quote back and that could be credentials.
-pub(crate) fn secrets_in(url: &Url) -> Vec<Secret> {
-    let segments = url.path_segments().into_iter().flatten().filter(|part| part.len() >= 16);
-    let parts = segments.chain(url.password()).chain(url.query());
-    parts.filter_map(Secret::new).collect()
+/// All that a server might quote back and that could be a credential: each secret, and each word
+/// of it or of the address that is long enough to be one.
+pub(crate) fn secrets_in<'a>(
+    url: &Url,
+    secrets: impl IntoIterator<Item = &'a Secret>,
+) -> Vec<Secret> {
+    let mut found: Vec<_> =
+        secrets.into_iter().cloned().chain(url.password().and_then(Secret::new)).collect();
+    let texts =
+        found.iter().map(Secret::expose).chain([url.username(), url.query().unwrap_or_default()]);
+    let words =
+        texts.flat_map(|text| text.split([' ', '&', '=', ';', ','])).filter(|word| word.len() >= 8);
+    let segments = url.path().split('/').filter(|segment| segment.len() >= 16);
+    let parts: Vec<_> = words.chain(segments).filter_map(Secret::new).collect();
+    found.extend(parts);
+    found
 }
 
 pub(crate) fn scrub(secrets: &[Secret], text: String) -> String {
     secrets.iter().fold(text, |text, secret| secret.scrub(&text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_is_scrubbed_even_when_quoted_without_what_surrounds_it() {
+        let url = Url::parse("http://user-token@host/v1/hooks/0123456789abcdef?key=query-key&v=1")
+            .unwrap();
+        let secrets = secrets_in(&url, &Secret::new("Bearer header-key"));
+        let quoted = "v1: user-token, 0123456789abcdef, query-key, header-key".to_owned();
+        assert_eq!(scrub(&secrets, quoted), "v1: [redacted], [redacted], [redacted], [redacted]");
+    }
 }

@@ -15,7 +15,10 @@ pub trait Channel: Send + Sync {
     /// Whether ids that differ only in letter case belong to different people.
     fn has_exact_ids(&self) -> bool;
 
-    /// Answers `POST /channels/<channel>/<account>`. The channel must authenticate the caller.
+    /// The refusal for a request that its headers rule out, so that its body is never read.
+    fn screen(&self, account: &AccountId, headers: &http::HeaderMap) -> Option<HttpResponse>;
+
+    /// Answers a `POST /channels/<channel>/<account>` that has passed [`Channel::screen`].
     async fn receive(
         &self,
         account: AccountId,

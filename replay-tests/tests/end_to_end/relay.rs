@@ -87,3 +87,12 @@ async fn a_log_that_was_restored_to_before_the_streams_end_is_reported() {
     assert!(relay_problem(&rig.site).await.contains("restored from a backup"));
     Consumer::start(&rig.site).await.assert_has_read(&published).await;
 }
+
+#[tokio::test]
+async fn a_stream_that_is_deleted_while_all_is_quiet_is_refilled() {
+    let mut site = Site::scripted("echo");
+    site.start().await;
+    site.settle().await;
+    jetstream(&site).await.delete_stream("CLAWTRAIL").await.unwrap();
+    Consumer::start(&site).await.assert_has_read(&site.events().await).await;
+}

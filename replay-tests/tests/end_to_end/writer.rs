@@ -5,6 +5,7 @@ use std::process::Stdio;
 use clawtrail::log::Log;
 use clawtrail_replay_tests::fakes::Chat;
 use clawtrail_replay_tests::{PATIENCE, until};
+use rustix::process::{Pid, Signal, kill_process};
 use sqlx::Executor;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::task::JoinSet;
@@ -126,4 +127,17 @@ async fn a_writer_that_finds_anothers_events_in_its_place_stops() {
     assert_eq!(until("the gateway to stop", async || rig.site.exit_code()).await, 2);
     assert!(rig.site.process_log().contains("another gateway has written to it"));
     assert_eq!(rig.model.count(), 0);
+}
+
+#[tokio::test]
+async fn status_answers_when_an_idle_gateways_postgres_has_frozen() {
+    let rig = Rig::start(Chat::echo).await;
+    let (log, _server) = rig.site.log().await;
+    let writer = "SELECT pid FROM pg_stat_activity WHERE application_name = 'clawtrail writer'";
+    let backend =
+        Pid::from_raw(sqlx::query_scalar(writer).fetch_one(log.pool()).await.unwrap()).unwrap();
+    kill_process(backend, Signal::STOP).unwrap();
+    let status = tokio::time::timeout(PATIENCE, rig.site.status()).await;
+    kill_process(backend, Signal::CONT).unwrap();
+    assert!(!status.unwrap().health.ok);
 }

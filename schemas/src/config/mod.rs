@@ -80,12 +80,14 @@ impl Default for Queue {
 pub struct Own {
     /// How many model replies one turn may take.
     pub max_steps: NonZeroU32,
+    /// How many subagents one message may lead to. Each result wakes a parent that can spawn again.
+    pub max_spawns: u32,
     pub nats: Nats,
 }
 
 impl Default for Own {
     fn default() -> Self {
-        Self { max_steps: count(50), nats: Nats::default() }
+        Self { max_steps: count(50), max_spawns: 50, nats: Nats::default() }
     }
 }
 

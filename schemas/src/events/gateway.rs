@@ -24,6 +24,7 @@ pub struct PromptDefined {
 
 /// A new writer took over. Steps that began before this event have lost their runner.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct GatewayStarted {
     pub build: String,
     pub config: Seq,
@@ -34,6 +35,8 @@ pub struct GatewayStarted {
     /// How many events it folded on top of that.
     pub replayed: u64,
     pub found: LiveWork,
+    /// The time since the last event, which is added to every turn's and run's deadline.
+    pub downtime_ms: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

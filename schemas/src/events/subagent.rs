@@ -10,9 +10,14 @@ use crate::{AgentId, Origin, RunId, Seq, SessionKey, Timestamp};
 pub struct SpawnRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target_agent_id: Option<AgentId>,
+    /// The call named an agent that the config does not. The name is the model's, and so content.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub target_is_unknown: bool,
     /// The requester's; a top-level session is 0.
     pub depth: u32,
     pub active_children: u32,
+    /// How many subagents the same message has led to so far, at any depth.
+    pub earlier_spawns: u32,
 }
 
 /// In the parent's session. The id of this event is the id of the run.
@@ -35,6 +40,7 @@ pub struct SpawnRefused {
 pub enum SpawnRefusal {
     MaxDepth,
     MaxChildren,
+    MaxSpawns,
     NotAllowed,
 }
 

@@ -32,6 +32,9 @@ pub struct TurnEnded {
     pub reply: Seq,
     /// Nothing more will come of that message in this session: no subagent is out, no result waits.
     pub settled: bool,
+    /// The turn leaves the transcript, since no later turn could run with it there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forgotten: bool,
     pub duration_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelRef>,

@@ -93,10 +93,15 @@ impl Screen {
                 terminal::show(&tokens)
             }
             News::Reply(reply) => {
-                let was_shown = self.streamed == reply.text;
-                self.end_line()?;
-                if was_shown { Ok(()) } else { terminal::say(&reply.text) }
+                let rest = reply.text.strip_prefix(self.streamed.as_str());
+                if rest.is_none() {
+                    self.end_line()?;
+                }
+                self.clear_prompt()?;
+                self.streamed.clear();
+                terminal::say(rest.unwrap_or(&reply.text))
             }
+            News::Rejoined => Ok(()),
             News::Tool(name) => self.remark(&format!("using {name}")),
             News::Retrying => self.remark("the model failed; trying again"),
             News::Refused(error) => self.remark(&error.to_string()),

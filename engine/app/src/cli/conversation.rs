@@ -19,6 +19,8 @@ const RECONNECT_FOR: Duration = Duration::from_secs(60);
 const RECONNECT_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) enum News {
+    /// The key had been used, so the replies are those of the earlier message.
+    Rejoined,
     Tokens(String),
     /// The tokens so far do not count.
     Retrying,
@@ -91,7 +93,11 @@ impl Conversation {
                 Err(ClientError::Disconnected) => {
                     self.client = None;
                     self.runs.iter_mut().for_each(|run| run.request = None);
-                    return Ok(News::Disconnected);
+                    // A gateway that restarted while we were idle is no news.
+                    match self.endpoint.connect().await {
+                        Ok(client) => self.client = Some(client),
+                        Err(_) => return Ok(News::Disconnected),
+                    }
                 }
                 Err(error) => return Err(error),
             }
@@ -126,7 +132,8 @@ impl Conversation {
                 let RunResult { run_id, status } = payload.parse()?;
                 match status {
                     RunState::Ok(reply) | RunState::Error(reply) => self.replied(&run_id, reply),
-                    RunState::Accepted { .. } | RunState::Timeout => None,
+                    RunState::Accepted { duplicate, .. } => duplicate.then_some(News::Rejoined),
+                    RunState::Timeout => None,
                 }
             }
             Frame::Response { id, outcome: Err(error) } => {

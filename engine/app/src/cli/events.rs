@@ -23,7 +23,7 @@ pub(super) struct Args {
     #[arg(long = "type", value_name = "PREFIX", value_parser = known_prefix)]
     type_prefix: Option<String>,
     /// Only this session: a key, or a short name for one
-    #[arg(long, value_name = "KEY", value_parser = |text: &str| SessionKey::from_key_or_name(text, &AgentId::MAIN))]
+    #[arg(long, value_name = "KEY", value_parser = session_key)]
     session: Option<SessionKey>,
     /// From this point on
     #[arg(long, value_name = "T")]
@@ -37,6 +37,18 @@ pub(super) struct Args {
     /// Print JSON Lines, in the form that NATS carries: facts, and no content
     #[arg(long)]
     json: bool,
+}
+
+/// Folding the case of a webhook peer would show another person's messages.
+fn session_key(text: &str) -> Result<SessionKey, String> {
+    let peer = text.split_once(":webhook:").map_or("", |(_, peer)| peer);
+    if peer.contains(char::is_uppercase) {
+        return Err(
+            "a webhook id is percent-encoded in its key (`A` is `%41`); copy the key from `events`"
+                .to_owned(),
+        );
+    }
+    SessionKey::from_key_or_name(text, &AgentId::MAIN).map_err(|error| error.to_string())
 }
 
 /// A typo would otherwise look like proof that nothing happened.

@@ -40,6 +40,9 @@ pub(super) async fn run(context: &Context, mut args: Args) -> Result<Verdict, Er
         match conversation.next().await? {
             News::Reply(reply) if reply.settled => break reply,
             News::Reply(interim) => terminal::remark(&interim.text),
+            News::Rejoined => terminal::remark(
+                "(this key was sent before, so this is the answer to that message)",
+            ),
             News::Refused(error) => return Err(error.into()),
             News::Disconnected => {
                 terminal::remark("(lost the gateway; waiting for it to come back)")

@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 
 use clawtrail_schemas::Event;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::context::Context;
 use super::{Verdict, describe, terminal};
@@ -22,6 +23,10 @@ fn resolve(address: &str) -> Result<SocketAddr, String> {
 }
 
 pub(super) async fn run(context: Context, args: &Args) -> Result<Verdict, Error> {
+    // Every client, model call and send holds a socket, and the usual soft limit is only 1,024.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
     let mut builder = Gateway::builder(context.settings.clone(), context.config()?);
     if let Some(address) = args.listen {
         builder = builder.listen(address);

@@ -35,7 +35,13 @@ pub enum ConfigError {
 
 impl ConfigError {
     pub(crate) fn invalid(key: impl ToString, problem: impl ToString) -> Self {
-        Self::Invalid { key: key.to_string(), problem: problem.to_string() }
+        let problem = problem.to_string();
+        // serde quotes a value of the wrong type, and a misplaced secret is just such a value.
+        let expected =
+            problem.rsplit_once(", expected ").filter(|_| problem.contains("invalid type: "));
+        let problem =
+            expected.map_or(problem.clone(), |(_, expected)| format!("expected {expected}"));
+        Self::Invalid { key: key.to_string(), problem }
     }
 }
 
@@ -79,7 +85,7 @@ impl LoadedConfig {
         check::check(&config)?;
 
         let mut logged = serde_json::to_value(&config).expect("a config is plain data");
-        variables::restore_references(&mut logged, &written);
+        variables::describe_redacted(&mut logged, &written, &resolved);
         Ok(Self { config: Arc::new(config), ignored, logged })
     }
 }
@@ -120,6 +126,7 @@ mod tests {
         let logged = parse(CONFIG).unwrap().logged;
         assert_eq!(logged["models"]["providers"]["local"]["apiKey"], "${KEY}");
         assert_eq!(logged["channels"]["webhook"]["token"], "${KEY}");
+        assert_eq!(logged["channels"]["webhook"]["deliverTo"], "http://h/[redacted]");
         assert!(
             !logged.to_string().contains("sk-secret") && !logged.to_string().contains("inline")
         );
@@ -151,6 +158,7 @@ mod tests {
         assert!(
             problem("allowFrom: [7]", "dmPolicy: 'open'").contains("channels.webhook.allowFrom")
         );
+        assert!(!problem(r#"{ k: "inline" }"#, r#""${KEY}""#).contains("sk-secret"));
         assert!(problem("agents: {", "agents {").contains("line 4"));
     }
 }

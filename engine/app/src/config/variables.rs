@@ -2,6 +2,7 @@
 
 use clawtrail_schemas::config::REDACTED;
 use serde_json::Value;
+use url::{Origin, Url};
 
 use super::ConfigError;
 
@@ -79,19 +80,24 @@ fn reference(text: &str) -> Option<(&str, &str)> {
     is_name.then_some((name, after))
 }
 
-/// Where a redacted value was written as one variable and nothing else, names that variable.
-pub(super) fn restore_references(logged: &mut Value, written: &Value) {
-    match (logged, written) {
-        (Value::Object(entries), _) => {
+/// Says of each redacted value what is safe to say: the server that it points to, or the variable.
+pub(super) fn describe_redacted(logged: &mut Value, written: &Value, resolved: &Value) {
+    match logged {
+        Value::Object(entries) => {
             for (name, entry) in entries {
-                restore_references(entry, &written[name]);
+                describe_redacted(entry, &written[name], &resolved[name]);
             }
         }
-        (Value::String(text), Value::String(original))
-            if text == REDACTED
-                && reference(original).is_some_and(|(_, after)| after.is_empty()) =>
-        {
-            original.clone_into(text);
+        Value::String(text) if text == REDACTED => {
+            let url = resolved.as_str().and_then(|text| Url::parse(text).ok());
+            let server = url.map(|url| url.origin()).filter(Origin::is_tuple);
+            let is_reference =
+                |text: &&str| reference(text).is_some_and(|(_, after)| after.is_empty());
+            if let Some(server) = server {
+                *text = format!("{}/{REDACTED}", server.ascii_serialization());
+            } else if let Some(variable) = written.as_str().filter(is_reference) {
+                variable.clone_into(text);
+            }
         }
         _ => {}
     }

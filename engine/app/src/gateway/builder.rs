@@ -11,6 +11,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Gateway, Runs, Shared, http};
+use crate::clock::Clock;
 use crate::config::LoadedConfig;
 use crate::log::{Appender, Contents, Log, Rebuilt};
 use crate::plugins::Catalog;
@@ -105,6 +106,7 @@ impl Builder {
             handle.watch_progress(),
         );
         let mut writer = Writer {
+            clock: Clock::after(state.at),
             engine: Engine::new(plugins.rules(&loaded), state),
             runner: Runner::new(plugins.clone(), contents.clone(), runs.clone(), handle.clone()),
             log: log.clone(),

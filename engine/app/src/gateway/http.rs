@@ -1,27 +1,32 @@
 //! The HTTP routes. Only the two probes can be used without a token.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Path, Request, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
 use axum::{Json, Router};
 use clawtrail_core::{Message, Source};
 use clawtrail_schemas::{AccountId, ChannelId, Inbound};
 use clawtrail_sdk::{Accepted, HttpRequest, Inbox, SubmitError, async_trait};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
 use super::{Shared, rpc};
 use crate::writer::WriterHandle;
 
 /// Room for the longest message with every character escaped.
 pub(super) const BODY_BYTES_MAX: usize = 8 * 1024 * 1024;
-const BODY_WAIT: std::time::Duration = std::time::Duration::from_secs(60);
+/// For a request's headers, and again for its body. Longer than clients keep an idle connection.
+const SILENCE_MAX: Duration = Duration::from_secs(120);
 
-pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
+pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
     let routes = Router::new()
         .route("/healthz", get(async || Json(json!({ "ok": true }))))
         .route("/readyz", get(ready))
@@ -32,8 +37,18 @@ pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
             Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}"))
         })
         .with_state(shared);
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let _ = axum::serve(listener, routes.into_make_service()).await;
+
+    // Not `axum::serve`, which would keep a silent connection for ever.
+    let mut http = hyper::server::conn::http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(SILENCE_MAX);
+    let mut connections = JoinSet::new();
+    loop {
+        let (socket, _) = Listener::accept(&mut listener).await;
+        let _ = socket.set_nodelay(true);
+        let service = TowerToHyperService::new(routes.clone());
+        connections.spawn(http.serve_connection(TokioIo::new(socket), service).with_upgrades());
+        while connections.try_join_next().is_some() {}
+    }
 }
 
 struct Refusal(StatusCode, String);
@@ -83,7 +98,10 @@ async fn receive(
         .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("the account id {error}")))?;
 
     let inbox = ChannelInbox { channel, writer: &shared.writer };
-    let mut response = plugin.receive(account, read_body(request).await?, &inbox).await;
+    let mut response = match plugin.screen(&account, request.headers()) {
+        Some(refusal) => refusal,
+        None => plugin.receive(account, read_body(request).await?, &inbox).await,
+    };
     response
         .headers_mut()
         .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -93,7 +111,7 @@ async fn receive(
 async fn read_body(request: Request) -> Result<HttpRequest, Refusal> {
     let (head, body) = request.into_parts();
     let (status, problem) =
-        match tokio::time::timeout(BODY_WAIT, axum::body::to_bytes(body, BODY_BYTES_MAX)).await {
+        match tokio::time::timeout(SILENCE_MAX, axum::body::to_bytes(body, BODY_BYTES_MAX)).await {
             Ok(Ok(body)) => return Ok(HttpRequest::from_parts(head, body)),
             Ok(Err(_)) => (
                 StatusCode::PAYLOAD_TOO_LARGE,

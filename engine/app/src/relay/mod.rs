@@ -16,6 +16,7 @@ use clawtrail_schemas::config::{Nats, Secret};
 use clawtrail_schemas::rpc::RelayStatus;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use self::stream::Stream;
 use crate::log::{Filter, Log, LogError, Stored};
@@ -26,6 +27,8 @@ const FEED_BATCHES_MAX: usize = 128;
 const PAUSE: Duration = Duration::from_millis(3);
 /// With this many to publish at once the relay is catching up, and does not pause.
 const BACKLOG_EVENTS: usize = 1024;
+/// How soon an idle relay finds that NATS, or the stream, has gone.
+const IDLE_CHECK: Duration = Duration::from_secs(3);
 const RETRY_WAIT_MIN: Duration = Duration::from_millis(20);
 const RETRY_WAIT_MAX: Duration = Duration::from_secs(1);
 
@@ -115,9 +118,10 @@ impl Relay {
         self.position.send_modify(|position| position.published = stream.published());
         loop {
             let published = stream.published();
-            if self.writer.wait_for(|writer| writer.head > published).await.is_err() {
-                // The writer has stopped, and the stream has all that it wrote.
-                std::future::pending::<()>().await;
+            if timeout(IDLE_CHECK, self.writer_passes(published)).await.is_err() {
+                stream.check().await?;
+                self.position.send_modify(|position| position.problem = None);
+                continue;
             }
             let events = self.events_after(published).await?;
             stream.publish(&events).await?;
@@ -130,6 +134,13 @@ impl Relay {
             if events.len() < BACKLOG_EVENTS {
                 tokio::time::sleep(PAUSE).await;
             }
+        }
+    }
+
+    async fn writer_passes(&mut self, published: Seq) {
+        if self.writer.wait_for(|writer| writer.head > published).await.is_err() {
+            // The writer has stopped, and the stream has all that it wrote.
+            std::future::pending().await
         }
     }
 

@@ -18,6 +18,7 @@ const CE_TYPE: HeaderName = HeaderName::from_static("ce-type");
 pub(super) struct Stream {
     client: Client,
     jetstream: jetstream::Context,
+    name: String,
     subject_prefix: String,
     /// Names the log, in each message and in the stream's description.
     source: String,
@@ -81,11 +82,26 @@ impl Stream {
                 });
             }
         }
-        Ok(Self { client, jetstream, subject_prefix, source, published, sequence })
+        Ok(Self {
+            client,
+            jetstream,
+            name: config.stream.clone(),
+            subject_prefix,
+            source,
+            published,
+            sequence,
+        })
     }
 
     pub fn published(&self) -> Seq {
         self.published
+    }
+
+    /// Fails unless the stream still ends where we left it.
+    pub async fn check(&self) -> Result<(), RelayError> {
+        let stream = self.jetstream.get_stream(&self.name).await.map_err(RelayError::jetstream)?;
+        let is_unchanged = stream.cached_info().state.last_sequence == self.sequence;
+        if is_unchanged { Ok(()) } else { Err(RelayError::jetstream("the stream has changed")) }
     }
 
     /// Each message names the sequence that it must follow, so the server stores it only if all

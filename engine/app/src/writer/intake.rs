@@ -19,11 +19,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(super) struct Round {
     pub commands: Vec<Command>,
+    pub waiting: Waiting,
+    pub stop: bool,
+    bytes: usize,
+}
+
+/// Those who wait for the round's commit.
+#[derive(Default)]
+pub(super) struct Waiting {
     /// One for each message among the commands, in order.
     pub callers: Vec<Caller>,
     pub inspections: Vec<oneshot::Sender<LiveWork>>,
-    pub stop: bool,
-    bytes: usize,
 }
 
 impl Round {
@@ -67,10 +73,10 @@ impl Intake {
             match input {
                 Input::Message(message, caller) => {
                     round.push(Command::Receive(message));
-                    round.callers.push(caller);
+                    round.waiting.callers.push(caller);
                 }
                 Input::Result(result) => round.push(result),
-                Input::Inspect(inspection) => round.inspections.push(inspection),
+                Input::Inspect(inspection) => round.waiting.inspections.push(inspection),
                 Input::Stop => {
                     round.stop = true;
                     self.progress.send_modify(|progress| progress.stopping = true);
@@ -80,11 +86,11 @@ impl Intake {
         round
     }
 
-    /// Waits for the log. If that takes too long, `callers` and all newcomers are told to retry.
+    /// Waits for the log. If that takes too long, those waiting and all newcomers are told to retry.
     pub(super) async fn wait_for<T>(
         &mut self,
         log: impl Future<Output = T>,
-        callers: &mut Vec<Caller>,
+        waiting: &mut Waiting,
     ) -> T {
         let mut log = pin!(log);
         if let Ok(outcome) = timeout(PATIENCE, &mut log).await {
@@ -92,7 +98,8 @@ impl Intake {
         }
         tracing::warn!("{LOG_IS_DOWN}: refusing messages until it does");
         self.progress.send_modify(|progress| progress.log_is_down = true);
-        callers.drain(..).for_each(|caller| caller.turn_away(LOG_IS_DOWN));
+        waiting.inspections.clear();
+        waiting.callers.drain(..).for_each(|caller| caller.turn_away(LOG_IS_DOWN));
         let outcome = loop {
             tokio::select! {
                 outcome = &mut log => break outcome,

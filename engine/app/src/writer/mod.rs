@@ -14,12 +14,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{Command, Decided, Engine, Moment, Start};
-use clawtrail_schemas::Seq;
+use clawtrail_schemas::events::code;
+use clawtrail_schemas::{Event, Record, Seq};
 use tokio::time::Instant;
 
 use self::intake::Round;
 use self::snapshots::Snapshots;
-use crate::clock;
+use crate::clock::Clock;
 use crate::gateway::Runs;
 use crate::log::{Appender, Batch, Contents, Log, LogError};
 use crate::relay::Feed;
@@ -39,6 +40,7 @@ pub(crate) struct Writer {
     pub runner: Runner,
     pub runs: Arc<Runs>,
     pub feed: Feed,
+    pub clock: Clock,
 }
 
 impl Writer {
@@ -53,7 +55,8 @@ impl Writer {
         let mut snapshots = Snapshots::new(self.log.clone(), snapshot.unwrap_or_default());
         let mut stop_by = None;
         while stop_by.is_none_or(|deadline| !self.runner.is_idle() && Instant::now() < deadline) {
-            let round = self.intake.next_round(self.wake_time(stop_by)).await;
+            let wake_time = self.wake_time(stop_by);
+            let round = self.intake.next_round(wake_time).await;
             if round.stop {
                 stop_by.get_or_insert(Instant::now() + STOP_GRACE);
             }
@@ -65,44 +68,63 @@ impl Writer {
         Ok(())
     }
 
-    fn wake_time(&self, stop_by: Option<Instant>) -> Instant {
-        let until_due = self.engine.next_deadline().map(|due| due.since(clock::now()));
+    fn wake_time(&mut self, stop_by: Option<Instant>) -> Instant {
+        let now = self.clock.now();
+        let until_due = self.engine.next_deadline().map(|due| due.since(now));
         let wake = Instant::now() + until_due.map_or(IDLE_CHECK, |wait| wait.min(IDLE_CHECK));
         stop_by.map_or(wake, |deadline| deadline.min(wake))
     }
 
     async fn process(&mut self, round: Round) -> Result<(), LogError> {
-        let Round { commands, mut callers, inspections, .. } = round;
+        let Round { commands, mut waiting, .. } = round;
         let was_quiet = commands.is_empty();
         self.runner.note_finished(&commands);
 
         let needs = self.engine.needs(&commands);
-        let cold = self.intake.wait_for(self.appender.read_cold(&needs), &mut callers).await?;
-        let moment = Moment { now: clock::now(), entropy: rand::random() };
+        let cold = self.intake.wait_for(self.appender.read_cold(&needs), &mut waiting).await?;
+        let moment = Moment { now: self.clock.now(), entropy: rand::random() };
         let Decided { entries, receipts, updates, work } =
             self.engine.decide(commands, cold, moment);
 
         if !entries.is_empty() {
             let batch = Batch::seal(entries, self.appender.head(), &mut rand::rng());
-            self.intake.wait_for(self.appender.append(&batch), &mut callers).await?;
+            self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
             self.contents.remember(batch.contents);
+            batch.events.iter().for_each(|event| warn_if_given_up(&event.record));
             self.feed.offer(batch.events);
             self.intake.committed(batch.head.seq);
         } else if was_quiet {
-            self.intake.wait_for(self.appender.check_in(), &mut callers).await?;
+            self.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
         }
 
         // In this order, a client follows its run before any news of it, and news precedes tokens.
-        for (caller, receipt) in callers.into_iter().zip(receipts) {
+        for (caller, receipt) in waiting.callers.into_iter().zip(receipts) {
             caller.answer(receipt);
         }
         self.runs.publish(updates);
         for work in work {
             self.runner.start(work);
         }
-        for inspection in inspections {
+        for inspection in waiting.inspections {
             let _ = inspection.send(self.engine.state().live_work());
         }
         Ok(())
     }
+}
+
+/// What the operator should hear of without having to ask. The details are content, and stay there.
+fn warn_if_given_up(record: &Record) {
+    let (what, reason) = match &record.event {
+        Event::ModelFailed(failed) if failed.retry_at.is_none() => {
+            ("a model call", code(&failed.reason))
+        }
+        Event::DeliveryFailed(failed) if failed.retry_at.is_none() => {
+            ("a reply", code(&failed.reason))
+        }
+        _ => return,
+    };
+    let seq = record.seq;
+    tracing::warn!(
+        "gave up on {what} ({reason}); see `clawtrail events --since {seq} --until {seq}`"
+    );
 }

@@ -85,3 +85,29 @@ fn a_child_whose_side_effect_is_in_doubt_is_not_resumed() {
     assert_eq!(world.facts("tool.started", "tool"), json!(["write"]));
     assert!(world.asked()[0].contains("may or may not have acted"));
 }
+
+#[test]
+fn a_parent_that_delegates_every_result_again_runs_out_of_subagents() {
+    let mut world = World::new(json!({ "clawtrail": { "maxSpawns": 3 } }));
+    world.say("a", "result");
+    for _ in 0..3 {
+        world.answer("result", calls(&[(SPAWN, "task")]));
+        world.answer("accepted", text("working"));
+        world.answer("task", text("result"));
+    }
+    world.answer("result", calls(&[(SPAWN, "task")]));
+    world.answer("max_spawns", text("enough"));
+    world.say("a", "another message");
+    world.answer("another", calls(&[(SPAWN, "task")]));
+    assert_eq!(world.facts("spawn.refused", "reason"), json!(["max_spawns"]));
+}
+
+#[test]
+fn a_name_that_the_model_made_up_stays_out_of_the_facts() {
+    let mut world = with_limits(json!({}));
+    world.answer(
+        "question",
+        Ok(ModelReply::call(SPAWN, json!({ "task": "x", "agentId": "private" }).to_string())),
+    );
+    assert!(world.records().all(|record| !record.encode(None).contains("private")));
+}

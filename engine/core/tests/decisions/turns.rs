@@ -105,7 +105,7 @@ fn a_delivery_that_keeps_failing_is_given_up_and_the_next_goes_out() {
         world.say("a", message);
         world.answer(message, text(message));
     }
-    for _ in 0..8 {
+    for _hour in 0..=24 {
         let [Work::Send(sending)] = &world.work[..] else { panic!("{:?}", world.work) };
         assert_eq!(world.content(sending.text).text(), "one");
         let result = Err(SendError::unavailable("down"));
@@ -126,4 +126,57 @@ fn the_logs_time_never_runs_backwards() {
     world.now = Default::default();
     world.say("a", "hi");
     assert!(world.records().map(|record| record.at).is_sorted());
+}
+
+#[test]
+fn a_new_reply_retries_the_one_that_it_waits_behind() {
+    let mut world = World::new(json!({}));
+    world.say("a", "one");
+    world.answer("one", text("one"));
+    let Work::Send(first) = world.work[0].clone() else { panic!() };
+    let result = Err(SendError::unavailable("down"));
+    world.run(vec![Command::SendDone { delivery: first.delivery, step: first.step, result }]);
+    world.say("a", "two");
+    world.answer("two", text("two"));
+    assert!(matches!(&world.work[..], [Work::Send(again)] if again.key == first.key));
+}
+
+#[test]
+fn time_spent_down_does_not_count_against_a_turn_or_a_run() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    world.answer("hi", calls(&[("sessions_spawn", "task")]));
+    world.now = world.now + std::time::Duration::from_secs(7 * 86_400);
+    world.crash();
+    world.pass(3599);
+    assert_eq!(world.asked().len(), 2);
+    world.pass(1);
+    assert_eq!(world.facts("subagent.ended", "status"), json!(["ERROR"]));
+}
+
+#[test]
+fn a_message_too_long_for_the_model_does_not_spoil_its_session() {
+    let mut world = World::new(json!({}));
+    world.say("a", "huge");
+    world.answer("huge", Err(ModelError::new(FailureReason::ContextOverflow, "")));
+    world.crash();
+    world.say("a", "small");
+    assert_eq!(world.model_calls()[0].transcript.len(), 1);
+}
+
+#[test]
+fn silence_is_an_answer_only_while_a_subagent_is_out_and_a_cut_reply_says_so() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hi");
+    world.answer("hi", calls(&[("sessions_spawn", "task")]));
+    world.answer("accepted", text(""));
+    world.answer("task", text("result"));
+    world.answer("result", text(" "));
+    assert_eq!(world.facts("model.failed", "reason"), json!(["bad_response"]));
+    world.pass(1);
+    world.answer(
+        "result",
+        Ok(ModelReply { stop: StopReason::Length, ..ModelReply::text("Do not") }),
+    );
+    assert_eq!(world.replies(), ["Do not\n[Cut off: the reply reached the model's length limit.]"]);
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clawtrail_sdk::http::StatusCode;
+use clawtrail_sdk::http::{HeaderMap, StatusCode};
 use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
 use clawtrail_sdk::schemas::events::DropReason;
 use clawtrail_sdk::schemas::step::SendError;
@@ -58,8 +58,7 @@ impl Webhook {
     pub fn new(config: &ChannelConfig) -> Result<Self, SetupError> {
         let Settings { token, deliver_to } = parse_settings(config)?;
         let deliver_to = http_client::parse_url("deliverTo", &deliver_to)?;
-        let mut secrets = http_client::secrets_in(&deliver_to);
-        secrets.push(token.clone());
+        let secrets = http_client::secrets_in(&deliver_to, [&token]);
         Ok(Self { token, deliver_to, secrets, client: http_client::client(SEND_TIMEOUT)? })
     }
 }
@@ -70,16 +69,19 @@ impl Channel for Webhook {
         true
     }
 
+    fn screen(&self, _: &AccountId, headers: &HeaderMap) -> Option<HttpResponse> {
+        let is_ours = bearer_token(headers).is_some_and(|token| self.token.matches(token));
+        let problem =
+            "the message was not read; send the channel's token as `Authorization: Bearer <token>`";
+        (!is_ours).then(|| refuse(StatusCode::UNAUTHORIZED, problem))
+    }
+
     async fn receive(
         &self,
         account: AccountId,
         request: HttpRequest,
         inbox: &dyn Inbox,
     ) -> HttpResponse {
-        if !bearer_token(request.headers()).is_some_and(|token| self.token.matches(token)) {
-            let cure = "send the channel's token as `Authorization: Bearer <token>`";
-            return refuse(StatusCode::UNAUTHORIZED, &format!("the message was not read; {cure}"));
-        }
         let message = match parse(request.body()) {
             Ok(message) => message,
             Err(problem) => {
@@ -113,7 +115,7 @@ impl Channel for Webhook {
         let detail = || http_client::scrub(&self.secrets, format!("HTTP {status}: {body}"));
         match status.as_u16() {
             200..=299 => Ok(()),
-            408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
+            401 | 408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
             _ => Err(SendError::rejected(detail())),
         }
     }

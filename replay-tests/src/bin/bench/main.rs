@@ -22,7 +22,7 @@ struct Options {
     #[arg(long, value_delimiter = ',', default_value = "restate,rpc,rpc-shared,http")]
     subjects: Vec<Subject>,
     /// How many requests are in flight
-    #[arg(long, value_delimiter = ',', default_value = "64,256", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_delimiter = ',', default_value = "64,256,1000", value_parser = clap::value_parser!(u16).range(1..=1000))]
     clients: Vec<u16>,
     /// How long to measure, after six seconds of warm-up
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=300))]

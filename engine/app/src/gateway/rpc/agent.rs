@@ -29,18 +29,28 @@ pub(super) fn start(
     shared.writer.clone().submit_then(message, move |outcome| {
         let Accepted { seq, duplicate } = match outcome {
             Ok(accepted) => accepted,
-            Err(error) => return outbox.fail(id, Failure { message: error.to_string(), retryable: error.is_retryable() }),
+            Err(error) => {
+                return outbox.fail(
+                    id,
+                    Failure { message: error.to_string(), retryable: error.is_retryable() },
+                );
+            }
         };
-        outbox.respond(id.clone(), RunResult { run_id: run_id.clone(), status: RunState::Accepted { seq, duplicate } });
+        outbox.respond(
+            id.clone(),
+            RunResult { run_id: run_id.clone(), status: RunState::Accepted { seq, duplicate } },
+        );
         if !duplicate {
             return shared.runs.follow(seq, outbox, run_id, (id, until));
         }
-        tokio::spawn(async move {
-            tokio::select! {
-                reply = reply(&shared, seq, until, Some((&outbox, &run_id)), None) => respond(&outbox, id, run_id, reply),
-                () = outbox.closed() => {}
-            }
-        });
+        let (connection, request) = (outbox.clone(), id.clone());
+        let rejoin = async move {
+            let reply = reply(&shared, seq, until, Some((&outbox, &run_id)), None).await;
+            respond(&outbox, id, run_id, reply);
+        };
+        if let Err(failure) = connection.answer_later(rejoin) {
+            connection.fail(request, failure);
+        }
     });
     Ok(())
 }

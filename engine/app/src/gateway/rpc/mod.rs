@@ -17,7 +17,6 @@ use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use serde_json::value::RawValue;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at, timeout};
 
 use self::outbox::Outbox;
@@ -29,7 +28,6 @@ const METHODS: [&str; 5] = ["connect", "agent", "agent.wait", "health", "status"
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
 const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
 const TICK: Duration = Duration::from_secs(30);
-const WAITING_MAX: usize = 10_000;
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
 type Call<'a> = Request<Option<&'a RawValue>>;
@@ -49,14 +47,12 @@ impl Failure {
 struct Connection {
     shared: Arc<Shared>,
     outbox: Outbox,
-    /// Requests that wait. They end with the connection.
-    waiting: JoinSet<()>,
 }
 
 pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
     let (mut sink, frames) = socket.split();
     let (outbox, mut outgoing) = Outbox::new();
-    let connection = Connection { shared, outbox: outbox.clone(), waiting: JoinSet::new() };
+    let connection = Connection { shared, outbox: outbox.clone() };
     {
         let mut writing = std::pin::pin!(outgoing.write_to(&mut sink));
         tokio::select! {
@@ -69,7 +65,7 @@ pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
 }
 
 impl Connection {
-    async fn read(mut self, mut frames: SplitStream<WebSocket>) {
+    async fn read(self, mut frames: SplitStream<WebSocket>) {
         let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else {
             return;
         };
@@ -112,7 +108,7 @@ impl Connection {
         false
     }
 
-    fn handle(&mut self, frame: &[u8]) {
+    fn handle(&self, frame: &[u8]) {
         let (id, outcome) = match serde_json::from_slice::<Call>(frame) {
             Ok(call) => (Some(call.id.clone()), self.dispatch(call)),
             Err(error) => {
@@ -128,33 +124,26 @@ impl Connection {
         }
     }
 
-    fn dispatch(&mut self, call: Call) -> Result<(), Failure> {
+    fn dispatch(&self, call: Call) -> Result<(), Failure> {
         let (shared, outbox) = (self.shared.clone(), self.outbox.clone());
         match call.method.as_str() {
             "agent" => agent::start(shared, outbox, params(&call)?, call.id),
-            "agent.wait" => self.wait(agent::wait(shared, outbox, params(&call)?, call.id)),
+            "agent.wait" => {
+                self.outbox.answer_later(agent::wait(shared, outbox, params(&call)?, call.id))
+            }
             "health" => {
                 outbox.respond(call.id, shared.health());
                 Ok(())
             }
-            "status" => self.wait(async move { outbox.respond(call.id, shared.status().await) }),
+            "status" => self
+                .outbox
+                .answer_later(async move { outbox.respond(call.id, shared.status().await) }),
             "connect" => Err(Failure::invalid("this connection is open already")),
             _ => Err(Failure::invalid(format!(
                 "there is no such method; use one of {}",
                 METHODS.join(", ")
             ))),
         }
-    }
-
-    fn wait(&mut self, request: impl Future<Output = ()> + Send + 'static) -> Result<(), Failure> {
-        while self.waiting.try_join_next().is_some() {}
-        if self.waiting.len() >= WAITING_MAX {
-            let message =
-                format!("{WAITING_MAX} requests are waiting on this connection; let one finish");
-            return Err(Failure { message, retryable: true });
-        }
-        self.waiting.spawn(request);
-        Ok(())
     }
 }
 

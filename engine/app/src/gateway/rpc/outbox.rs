@@ -9,12 +9,13 @@ use clawtrail_schemas::{ExternalId, to_json};
 use futures_util::SinkExt;
 use futures_util::stream::SplitSink;
 use serde::Serialize;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, Semaphore, mpsc};
 
 use super::Failure;
 
 /// A client that falls this far behind is disconnected. It can ask for its runs again.
 const QUEUED_BYTES_MAX: usize = 50 * 1024 * 1024;
+const WAITING_MAX: usize = 10_000;
 const FRAMES_PER_FLUSH_MAX: usize = 1024;
 
 type Sink = SplitSink<WebSocket, Message>;
@@ -30,6 +31,7 @@ pub(super) struct Outbox {
     /// `None` marks the end.
     frames: mpsc::UnboundedSender<Option<String>>,
     backlog: Arc<Backlog>,
+    waiting: Arc<Semaphore>,
 }
 
 pub(super) struct Outgoing {
@@ -40,7 +42,14 @@ pub(super) struct Outgoing {
 impl Outbox {
     pub fn new() -> (Self, Outgoing) {
         let ((sender, frames), backlog) = (mpsc::unbounded_channel(), Arc::<Backlog>::default());
-        (Self { frames: sender, backlog: backlog.clone() }, Outgoing { frames, backlog })
+        (
+            Self {
+                frames: sender,
+                backlog: backlog.clone(),
+                waiting: Arc::new(Semaphore::new(WAITING_MAX)),
+            },
+            Outgoing { frames, backlog },
+        )
     }
 
     pub fn respond(&self, id: ExternalId, result: impl Serialize) {
@@ -64,8 +73,26 @@ impl Outbox {
         self.frames.same_channel(&other.frames)
     }
 
-    pub async fn closed(&self) {
-        self.frames.closed().await;
+    /// Runs a request that has to wait. It ends with the connection, if not before.
+    pub fn answer_later(
+        &self,
+        request: impl Future<Output = ()> + Send + 'static,
+    ) -> Result<(), Failure> {
+        let place = self.waiting.clone().try_acquire_owned().map_err(|_| Failure {
+            message: format!(
+                "{WAITING_MAX} requests are waiting on this connection; let one finish"
+            ),
+            retryable: true,
+        })?;
+        let frames = self.frames.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = request => {}
+                () = frames.closed() => {}
+            }
+            drop(place);
+        });
+        Ok(())
     }
 
     fn send(&self, frame: impl Serialize) {

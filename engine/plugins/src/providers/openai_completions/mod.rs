@@ -48,8 +48,8 @@ impl OpenAiCompletions {
             );
         }
 
-        let mut secrets = http_client::secrets_in(&url);
-        secrets.extend(config.api_key.iter().chain(config.headers.values()).cloned());
+        let secrets =
+            http_client::secrets_in(&url, config.api_key.iter().chain(config.headers.values()));
         let client = http_client::client(SILENCE_MAX)?;
         Ok(Self { url, headers, models: config.models.clone(), secrets, client })
     }

@@ -100,8 +100,10 @@ fn push<'a>(messages: &mut Vec<Message<'a>>, content: &'a Content) {
                 messages.push(Message::User { content: text.into() });
             }
         }
+        // Some servers refuse an empty message.
+        Content::Reply { text, calls } if calls.is_empty() && text.trim().is_empty() => {}
         Content::Reply { text, calls } => messages.push(Message::Assistant {
-            content: Some(text.as_str()).filter(|text| !text.is_empty() || calls.is_empty()),
+            content: Some(text.as_str()).filter(|text| !text.trim().is_empty()),
             tool_calls: calls.iter().map(Call::new).collect(),
         }),
         Content::ToolResult { call_id, text } => {
