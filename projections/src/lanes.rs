@@ -93,6 +93,8 @@ impl Lanes {
             // Spelled out, so that a new event fails the build until it has been considered here.
             Event::LogCreated(_)
             | Event::ConfigLoaded(_)
+            | Event::ConfigApplied(_)
+            | Event::ConfigRejected(_)
             | Event::PromptDefined(_)
             | Event::GatewayStarted(_)
             | Event::GatewayStopped(_)

@@ -9,6 +9,8 @@ use ulid::Ulid;
 
 use crate::Timestamp;
 
+const NAME_BYTES_MAX: usize = 64;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum IdError {
     #[error("an id cannot be blank")]
@@ -83,6 +85,16 @@ impl fmt::Display for RunId {
 /// Declares a cheaply cloned text id whose only constructor is its `FromStr`.
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": ["string", "integer"] })
+            }
+        }
+
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub struct $name(smol_str::SmolStr);
@@ -147,41 +159,92 @@ pub(crate) fn check_printable(text: &str, bytes_max: usize) -> Result<(), IdErro
     }
 }
 
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '-' | '_')
+}
+
+/// A name is safe inside a session key, and as a token of a NATS subject.
 pub(crate) fn is_name(text: &str) -> bool {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-    text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text.len() <= 64
-        && text.bytes().all(allowed)
+    (1..=NAME_BYTES_MAX).contains(&text.len()) && text.chars().all(is_name_character)
 }
 
-/// Declares a lower-case name, which is safe inside a session key and as a NATS subject token.
-macro_rules! name_id {
-    ($(#[$doc:meta])* $name:ident) => {
-        text_id!($(#[$doc])* $name);
-
-        impl FromStr for $name {
-            type Err = IdError;
-
-            fn from_str(text: &str) -> Result<Self, IdError> {
-                if is_name(text.trim()) {
-                    Ok(Self(text.trim().to_ascii_lowercase_smolstr()))
-                } else {
-                    Err(IdError::NotAName(text.chars().take(80).collect()))
-                }
-            }
-        }
-    };
+/// The nearest name, in lower case: `My Bot!` becomes `my-bot`. It may be empty.
+fn slug(text: &str) -> SmolStr {
+    let folded = text.trim().to_lowercase_smolstr();
+    if is_name(&folded) && !folded.starts_with(['-', '_']) {
+        return folded;
+    }
+    let words: Vec<_> =
+        folded.split(|c| !is_name_character(c)).filter(|word| !word.is_empty()).collect();
+    words.join("-").trim_matches('-').chars().take(NAME_BYTES_MAX).collect()
 }
 
-name_id!(AgentId);
-name_id!(
+text_id!(
+    /// Any text is taken as the nearest name, and text with nothing usable in it as `main`.
+    AgentId
+);
+
+impl FromStr for AgentId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        Ok(Some(slug(text)).filter(|name| !name.is_empty()).map_or(Self::MAIN, Self))
+    }
+}
+
+text_id!(
     /// A chat platform, or another way in and out.
     ChannelId
 );
-name_id!(
-    /// One of our identities on a channel; never the sender.
+
+impl FromStr for ChannelId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        let name = text.trim();
+        if is_name(name) {
+            Ok(Self(name.to_ascii_lowercase_smolstr()))
+        } else {
+            Err(not_a_name(text))
+        }
+    }
+}
+
+text_id!(
+    /// One of our identities on a channel; never the sender. Text is taken as the nearest name.
     AccountId
 );
+
+impl FromStr for AccountId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        match slug(text) {
+            // OpenClaw reserves these, so a config that has one means no account by it.
+            name if ["", "__proto__", "prototype", "constructor"].contains(&name.as_str()) => {
+                Err(not_a_name(text))
+            }
+            name => Ok(Self(name)),
+        }
+    }
+}
+
+fn not_a_name(text: &str) -> IdError {
+    IdError::NotAName(text.chars().take(80).collect())
+}
+
+text_id!(
+    /// Text from a config that is compared with an id. It may be blank, and then matches nothing.
+    Pattern
+);
+
+impl FromStr for Pattern {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        Ok(Self(text.into()))
+    }
+}
 
 impl AgentId {
     pub const MAIN: Self = Self(SmolStr::new_inline("main"));
@@ -272,9 +335,12 @@ mod tests {
     #[test]
     fn a_name_folds_case_and_cannot_break_a_subject() {
         assert_eq!(" Main ".parse(), Ok(AgentId::MAIN));
-        for bad in ["", "a.b", "a b", "*", ">", "a:b", "_"] {
-            assert!(bad.parse::<AgentId>().is_err(), "{bad:?}");
+        for (text, name) in
+            [("a.b", "a-b"), ("My Bot!", "my-bot"), ("a- b", "a--b"), ("*", "main"), ("_x", "_x")]
+        {
+            assert_eq!(text.parse::<AgentId>().unwrap().as_str(), name);
         }
+        assert!("a.b".parse::<ChannelId>().is_err() && ">".parse::<AccountId>().is_err());
     }
 
     #[test]

@@ -34,9 +34,10 @@ pub struct Peer {
     pub id: ExternalId,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PeerKind {
+    #[serde(alias = "dm")]
     Direct,
     Group,
     Channel,

@@ -20,7 +20,9 @@ pub use address::{Address, Origin};
 pub use content::{Content, Prompt, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt};
 pub use events::Event;
-pub use ids::{AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, RunId, Seq};
+pub use ids::{
+    AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, RunId, Seq,
+};
 pub use inbound::{Inbound, Peer, PeerKind, TEXT_BYTES_MAX};
 pub use json::to_json;
 pub use record::{Actor, DecodeError, Entry, Record, published_json};

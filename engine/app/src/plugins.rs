@@ -97,7 +97,8 @@ impl Catalog {
                 .insert(name.to_lowercase(), make(provider).map_err(|problem| invalid(problem.0))?);
         }
 
-        let model = &config.agents.defaults.model;
+        let missing = || ConfigError::invalid("agents.defaults.model", "it is missing");
+        let model = &config.agents.defaults.model.as_ref().ok_or_else(missing)?.primary;
         let problem = match providers.get(model.provider()) {
             Some(provider) if provider.serves(model.model()) => return Ok(providers),
             Some(_) => format!("its provider has no model {:?}; see docs/config.md", model.model()),

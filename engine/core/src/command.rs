@@ -4,13 +4,17 @@ use clawtrail_schemas::events::DropReason;
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
 use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey};
 
+use crate::Rules;
+
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub enum Command {
     /// Must be the first command that an engine gets.
     Start(Start),
     Stop,
+    /// New rules, or why an edited config gave none. It must be alone in its batch.
+    Reconfigure(Result<Box<Rules>, String>),
     Receive(Message),
     ModelDone {
         session: SessionKey,
@@ -36,7 +40,7 @@ impl Command {
             Self::ModelDone { step, .. }
             | Self::ToolDone { step, .. }
             | Self::SendDone { step, .. } => Some(*step),
-            Self::Start(_) | Self::Stop | Self::Receive(_) => None,
+            Self::Start(_) | Self::Stop | Self::Reconfigure(_) | Self::Receive(_) => None,
         }
     }
 
@@ -48,7 +52,10 @@ impl Command {
             Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
             | Self::SendDone { result: Err(SendError { detail: text, .. }), .. }
             | Self::ToolDone { output: Ok(text) | Err(text), .. } => text.len(),
-            Self::Start(_) | Self::Stop | Self::SendDone { result: Ok(()), .. } => 0,
+            Self::Start(_)
+            | Self::Stop
+            | Self::Reconfigure(_)
+            | Self::SendDone { result: Ok(()), .. } => 0,
         }
     }
 }

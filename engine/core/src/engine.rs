@@ -65,6 +65,9 @@ impl Engine {
                         self.need_calls(session, &mut needs);
                     }
                 }
+                Command::Reconfigure(rules) => {
+                    needs.keys.extend(rules.iter().flat_map(|rules| gateway::once_keys(rules)))
+                }
                 Command::Receive(message) => {
                     needs.keys.push(message.facts().once_key());
                     if let Ok(route) = message::judge(&self.rules, message) {
@@ -108,6 +111,7 @@ fn record(trail: &mut Trail, command: Command) {
     match command {
         Command::Start(start) => gateway::start(trail, start),
         Command::Stop => gateway::stop(trail),
+        Command::Reconfigure(rules) => gateway::reconfigure(trail, rules),
         Command::Receive(message) => {
             let receipt = message::receive(trail, message);
             trail.decided.receipts.push(receipt);

@@ -2,7 +2,8 @@
 
 use clawtrail_projections::State;
 use clawtrail_schemas::events::{
-    ConfigLoaded, GatewayStarted, GatewayStopped, LogCreated, PreviousRun, PromptDefined,
+    ConfigApplied, ConfigLoaded, ConfigRejected, GatewayStarted, GatewayStopped, LogCreated,
+    PreviousRun, PromptDefined,
 };
 use clawtrail_schemas::{Actor, Content, Digest, Event, OnceKey, Seq, to_json};
 
@@ -43,11 +44,7 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
         trail.emit(Draft::by(Some(Actor::Gateway), LogCreated { format: LOG_FORMAT }));
     }
 
-    let config = record_once(trail, config_version(&trail.engine.rules));
-    let prompts = Role::all(&trail.engine.rules)
-        .map(|role| (role, record_once(trail, prompt_version(&trail.engine.rules, role))));
-    trail.engine.versions = Versions { config, prompts: prompts.to_vec() };
-
+    let config = record_rules(trail);
     let Start { build, snapshot } = start;
     let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
     trail.emit(Draft::by(Some(Actor::Gateway), started));
@@ -56,6 +53,30 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
 
 pub(crate) fn stop(trail: &mut Trail) {
     trail.emit(Draft::by(Some(Actor::Gateway), GatewayStopped {}));
+}
+
+pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) {
+    let actor = Some(Actor::ConfigFile);
+    match rules {
+        Ok(rules) => {
+            trail.engine.rules = *rules;
+            let config = record_rules(trail);
+            trail.emit(Draft::by(actor, ConfigApplied { config }));
+        }
+        Err(text) => {
+            let rejected = ConfigRejected { config: trail.config_version() };
+            trail.emit(Draft::by(actor, rejected).content(Content::Note { text }));
+        }
+    }
+}
+
+/// Returns the config's version.
+fn record_rules(trail: &mut Trail) -> Seq {
+    let config = record_once(trail, config_version(&trail.engine.rules));
+    let prompts = Role::all(&trail.engine.rules)
+        .map(|role| (role, record_once(trail, prompt_version(&trail.engine.rules, role))));
+    trail.engine.versions = Versions { config, prompts: prompts.to_vec() };
+    config
 }
 
 fn previous_run(state: &State) -> PreviousRun {

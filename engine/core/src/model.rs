@@ -19,7 +19,7 @@ const RETRY_WAITS: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
 
 pub(crate) fn request(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
-    let model = trail.config().agents.defaults.model.clone();
+    let model = trail.config().agents.model(&session.agent()).expect("checked at start").clone();
     let role = Role::at_depth(spawn::depth(trail.state(), session), &trail.engine.rules);
     let prompt = trail.engine.versions.prompt(role);
     let requested = ModelRequested { model: model.clone(), attempt: turn.attempts + 1, prompt };

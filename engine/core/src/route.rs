@@ -22,7 +22,8 @@ pub(crate) fn from_channel(
 ) -> Route {
     let exact = rules.exact_id_channels.contains(channel);
     let (kind, peer) = (inbound.peer.kind, KeyPart { id: &inbound.peer.id, exact });
-    let dm_scope = (kind == PeerKind::Direct).then_some(rules.config.session.dm_scope);
+    let dm_scope =
+        (kind == PeerKind::Direct).then_some(rules.config.session.dm_scope.unwrap_or_default());
     let chat = match dm_scope {
         Some(DmScope::Main) => "main".to_owned(),
         Some(DmScope::PerPeer) => format!("direct:{peer}"),

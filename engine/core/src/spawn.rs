@@ -93,7 +93,7 @@ pub(crate) fn run_tool(
         parent: parent.clone(),
         depth,
         origin: turn.origin.clone(),
-        deadline: trail.now + Duration::from_secs(limits.run_timeout_seconds.get().into()),
+        deadline: trail.now + Duration::from_secs(limits.run_timeout_seconds.into()),
         source: reply,
     };
     let granted = SpawnGranted { request, child: child.clone(), config };

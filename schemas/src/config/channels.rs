@@ -1,63 +1,109 @@
 //! `channels`: who is admitted, and the settings that belong to each channel's plugin.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::Serializer;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::REDACTED;
-use crate::ExternalId;
+use crate::{AccountId, AgentId, ChannelId, ExternalId};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// A channel, or one of its accounts. What an account sets overrides its channel.
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ChannelConfig {
-    pub enabled: bool,
-    pub dm_policy: DmPolicy,
-    pub allow_from: Vec<ExternalId>,
-    pub group_policy: GroupPolicy,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    pub dm_policy: Option<DmPolicy>,
+    /// Sender ids, `accessGroup:<name>`, or `*`.
+    pub allow_from: Option<Vec<ExternalId>>,
+    pub group_policy: Option<GroupPolicy>,
+    /// Unset, it is `allowFrom`.
     pub group_allow_from: Option<Vec<ExternalId>>,
-    pub groups: BTreeMap<ExternalId, Group>,
+    /// By group id, or `*` for any other.
+    pub groups: Option<BTreeMap<ExternalId, Group>>,
+    pub history_limit: Option<u32>,
+    /// A longer reply is sent in parts.
+    pub text_chunk_limit: Option<NonZeroU32>,
+    pub default_account: Option<AccountId>,
+    pub accounts: BTreeMap<AccountId, ChannelConfig>,
     /// Every other key. Only the plugin knows which are secret, so none of the values is logged.
     #[serde(flatten, serialize_with = "redact_values")]
     pub settings: BTreeMap<String, Value>,
 }
 
-impl Default for ChannelConfig {
-    fn default() -> Self {
+impl ChannelConfig {
+    /// The settings in force for an account, which has no `accounts` of its own.
+    #[must_use]
+    pub fn for_account(&self, account: &AccountId) -> Self {
+        let own = self.accounts.get(account).cloned().unwrap_or_default();
         Self {
-            enabled: true,
-            dm_policy: DmPolicy::Pairing,
-            allow_from: Vec::new(),
-            group_policy: GroupPolicy::Allowlist,
-            group_allow_from: None,
-            groups: BTreeMap::new(),
-            settings: BTreeMap::new(),
+            enabled: self.enabled.filter(|enabled| !enabled).or(own.enabled),
+            dm_policy: own.dm_policy.or(self.dm_policy),
+            allow_from: own.allow_from.or_else(|| self.allow_from.clone()),
+            group_policy: own.group_policy.or(self.group_policy),
+            group_allow_from: own.group_allow_from.or_else(|| self.group_allow_from.clone()),
+            groups: own.groups.or_else(|| self.groups.clone()),
+            history_limit: own.history_limit.or(self.history_limit),
+            text_chunk_limit: own.text_chunk_limit.or(self.text_chunk_limit),
+            default_account: None,
+            accounts: BTreeMap::new(),
+            settings: self.settings.clone().into_iter().chain(own.settings).collect(),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum DmPolicy {
+    /// Those listed or approved are admitted; anyone else gets a code to show the operator.
+    #[default]
     Pairing,
     Allowlist,
     Open,
     Disabled,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub enum GroupPolicy {
+    #[default]
     Allowlist,
     Open,
     Disabled,
 }
 
-/// Being listed admits a group. A key in here would be a restriction that nothing enforces.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Group {}
+/// A group, or one of its topics. A topic inherits all that its group sets.
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Group {
+    pub enabled: Option<bool>,
+    /// Unset, it is true.
+    pub require_mention: Option<bool>,
+    pub group_policy: Option<GroupPolicy>,
+    pub allow_from: Option<Vec<ExternalId>>,
+    /// On a topic: the agent that answers there.
+    pub agent_id: Option<AgentId>,
+    /// By topic id; `*` gives defaults to all.
+    pub topics: BTreeMap<ExternalId, Group>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AccessGroup {
+    #[serde(rename = "type")]
+    pub kind: AccessGroupKind,
+    pub members: BTreeMap<ChannelId, Vec<ExternalId>>,
+}
+
+#[derive(Debug, Default, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+pub enum AccessGroupKind {
+    #[default]
+    #[serde(rename = "message.senders")]
+    MessageSenders,
+}
 
 fn redact_values<S: Serializer>(
     map: &BTreeMap<String, Value>,

@@ -1,16 +1,18 @@
 //! `gateway`: where it listens and who may call it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Secret;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Gateway {
     pub port: u16,
     pub bind: Bind,
     pub auth: Auth,
     pub control_ui: ControlUi,
+    pub reload: Reload,
 }
 
 impl Default for Gateway {
@@ -20,27 +22,44 @@ impl Default for Gateway {
             bind: Bind::Loopback,
             auth: Auth::default(),
             control_ui: ControlUi::default(),
+            reload: Reload::default(),
         }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Bind {
     Loopback,
     Lan,
 }
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Auth {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<Secret>,
 }
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ControlUi {
     /// The only web pages that may call the gateway.
     pub allowed_origins: Vec<String>,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Reload {
+    pub mode: ReloadMode,
+}
+
+/// Whether a running gateway takes up edits to the config.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReloadMode {
+    #[default]
+    #[serde(alias = "hot", alias = "restart")]
+    Hybrid,
+    Off,
 }

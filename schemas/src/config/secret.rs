@@ -11,7 +11,7 @@ use crate::ids::text_or_integer;
 /// Stands in for a secret wherever one would be written.
 pub const REDACTED: &str = "[redacted]";
 
-#[derive(Clone)]
+#[derive(Clone, schemars::JsonSchema)]
 pub struct Secret(String);
 
 impl Secret {

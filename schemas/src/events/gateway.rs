@@ -64,3 +64,15 @@ pub struct LiveWork {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct GatewayStopped {}
+
+/// A running gateway took up an edited config.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConfigApplied {
+    pub config: Seq,
+}
+
+/// An edit was refused, and `config` stays in force. Content: what is wrong with the edit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ConfigRejected {
+    pub config: Seq,
+}

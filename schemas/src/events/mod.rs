@@ -64,6 +64,8 @@ macro_rules! events {
 events! {
     "log.created" => LogCreated,
     "config.loaded" => ConfigLoaded,
+    "config.applied" => ConfigApplied,
+    "config.rejected" => ConfigRejected,
     "prompt.defined" => PromptDefined,
     "gateway.started" => GatewayStarted,
     "gateway.stopped" => GatewayStopped,

@@ -11,6 +11,8 @@ pub(super) fn event(record: &Record) -> String {
     match &record.event {
         Event::LogCreated(_) => format!("log {} begins", record.id),
         Event::ConfigLoaded(loaded) => format!("new config {:.12}", loaded.digest),
+        Event::ConfigApplied(applied) => format!("config {} is now in force", applied.config),
+        Event::ConfigRejected(rejected) => format!("config {} stays in force", rejected.config),
         Event::PromptDefined(defined) => format!("new prompt {:.12}", defined.digest),
         Event::GatewayStarted(started) => start(started),
         Event::GatewayStopped(_) => "stopped in good order".to_owned(),

@@ -70,7 +70,13 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
 
 fn config(loaded: &LoadedConfig) -> Result<String, String> {
     let plugins = Catalog::built_in().set_up(loaded).map_err(|error| error.to_string())?;
-    let model = &loaded.config.agents.defaults.model;
+    let model = loaded
+        .config
+        .agents
+        .defaults
+        .model
+        .as_ref()
+        .map_or("no model", |model| model.primary.as_str());
     Ok(match plugins.ignored.as_slice() {
         [] => format!("uses {model}"),
         keys => format!("uses {model}; these keys have no effect: {}", keys.join(", ")),

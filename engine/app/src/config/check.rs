@@ -23,12 +23,14 @@ pub(super) fn check(config: &Config) -> Result<(), ConfigError> {
 }
 
 fn check_channel(id: &ChannelId, channel: &ChannelConfig) -> Result<(), ConfigError> {
-    let admits_all = channel.allow_from.iter().any(|entry| entry.as_str() == "*");
-    let problem = match channel.dm_policy {
+    let admits_all = channel.allow_from.iter().flatten().any(|entry| entry.as_str() == "*");
+    let problem = match channel.dm_policy.unwrap_or_default() {
         DmPolicy::Open if !admits_all => {
             r#"dmPolicy "open" admits everyone; confirm it with allowFrom: ["*"]"#
         }
-        DmPolicy::Allowlist if channel.allow_from.is_empty() => "list at least one sender's id",
+        DmPolicy::Allowlist if channel.allow_from.as_ref().is_none_or(Vec::is_empty) => {
+            "list at least one sender's id"
+        }
         _ => return Ok(()),
     };
     Err(ConfigError::invalid(format_args!("channels.{id}.allowFrom"), problem))

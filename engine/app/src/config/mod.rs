@@ -75,7 +75,8 @@ impl LoadedConfig {
             }
         })?;
 
-        let turned_off = config.channels.extract_if(.., |_, channel| !channel.enabled);
+        let turned_off =
+            config.channels.extract_if(.., |_, channel| channel.enabled == Some(false));
         let turned_off: Vec<_> = turned_off.map(|(id, _)| format!("channels.{id}")).collect();
         let is_needed =
             |key: &str| !ignored.iter().chain(&turned_off).any(|part| is_within(key, part));
