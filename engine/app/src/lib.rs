@@ -7,6 +7,7 @@ pub mod cli;
 pub mod client;
 mod clock;
 pub mod config;
+mod current;
 mod error;
 mod gateway;
 pub mod log;

@@ -1,16 +1,20 @@
 //! The plugins on offer, and the instances that a config makes of them.
 
+mod channels;
+mod providers;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clawtrail_core::{Rules, ToolRule};
 use clawtrail_plugins::channels::Webhook;
-use clawtrail_plugins::providers::{OpenAiCompletions, Scripted};
+use clawtrail_plugins::providers::OpenAiCompletions;
 use clawtrail_schemas::ChannelId;
-use clawtrail_schemas::config::{ChannelConfig, Config, ProviderConfig};
+use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
 
-use crate::config::{ConfigError, LoadedConfig};
+use self::channels::Accounts;
+use crate::config::{ConfigError, Fault, LoadedConfig, Report, expectation};
 
 const DEFAULT_API: &str = "openai-completions";
 
@@ -27,10 +31,10 @@ pub(crate) struct Catalog {
 pub(crate) struct Plugins {
     /// By the name that a model reference starts with.
     pub providers: BTreeMap<String, Arc<dyn Provider>>,
-    pub channels: BTreeMap<ChannelId, Arc<dyn Channel>>,
+    pub channels: BTreeMap<ChannelId, Accounts>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
-    /// The config's keys that nothing acts on.
-    pub ignored: Vec<String>,
+    /// All that is to be said of the config, now that the plugins have seen it.
+    pub report: Report,
 }
 
 impl Catalog {
@@ -63,52 +67,20 @@ impl Catalog {
     }
 
     pub fn set_up(&self, loaded: &LoadedConfig) -> Result<Plugins, ConfigError> {
-        let mut ignored = loaded.ignored.clone();
-        let mut channels = BTreeMap::new();
-        for (id, config) in &loaded.config.channels {
-            let key = format!("channels.{id}");
-            match self.channels.get(id.as_str()) {
-                Some(make) => {
-                    let channel =
-                        make(config).map_err(|problem| ConfigError::invalid(key, problem))?;
-                    channels.insert(id.clone(), channel);
-                }
-                None => ignored.push(key),
-            }
-        }
-        let providers = self.set_up_providers(&loaded.config)?;
-        Ok(Plugins { providers, channels, tools: self.tools.clone(), ignored })
+        let plugins = self.set_up_what_works(loaded);
+        plugins.report.fail_on_errors().map(|()| plugins)
     }
 
-    fn set_up_providers(
-        &self,
-        config: &Config,
-    ) -> Result<BTreeMap<String, Arc<dyn Provider>>, ConfigError> {
-        let mut providers = BTreeMap::<_, Arc<dyn Provider>>::new();
-        providers.insert("scripted".to_owned(), Arc::new(Scripted));
-        for (name, provider) in &config.models.providers {
-            let invalid =
-                |problem| ConfigError::invalid(format!("models.providers.{name}"), problem);
-            let api = provider.api.as_deref().unwrap_or(DEFAULT_API);
-            let unknown =
-                || invalid(format!("the api {api:?} is unknown; use {}", names(&self.providers)));
-            let make = self.providers.get(api).ok_or_else(unknown)?;
-            providers
-                .insert(name.to_lowercase(), make(provider).map_err(|problem| invalid(problem.0))?);
-        }
+    /// Setting a plugin up calls nothing, so it is also how its settings are checked.
+    pub fn check(&self, loaded: &LoadedConfig) -> Report {
+        self.set_up_what_works(loaded).report
+    }
 
-        let missing = || ConfigError::invalid("agents.defaults.model", "it is missing");
-        let model = &config.agents.defaults.model.as_ref().ok_or_else(missing)?.primary;
-        let problem = match providers.get(model.provider()) {
-            Some(provider) if provider.serves(model.model()) => return Ok(providers),
-            Some(_) => format!("its provider has no model {:?}; see docs/config.md", model.model()),
-            None => format!(
-                "there is no provider {:?}; add it to models.providers, or use {}",
-                model.provider(),
-                names(&providers)
-            ),
-        };
-        Err(ConfigError::invalid("agents.defaults.model", problem))
+    fn set_up_what_works(&self, loaded: &LoadedConfig) -> Plugins {
+        let mut report = loaded.report.clone();
+        let channels = channels::set_up(self, &loaded.config, &mut report);
+        let providers = providers::set_up(self, loaded, &mut report);
+        Plugins { providers, channels, tools: self.tools.clone(), report }
     }
 }
 
@@ -130,6 +102,10 @@ impl Plugins {
     }
 }
 
-fn names<T>(map: &BTreeMap<String, T>) -> String {
-    map.keys().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(" or ")
+fn refusal(SetupError(problem): &SetupError) -> Fault {
+    if let Some(expected) = expectation(problem) {
+        return Fault::error("this is the wrong kind of value", format!("write {expected}"));
+    }
+    let (message, suggestion) = problem.split_once("; ").unwrap_or((problem, "see docs/config.md"));
+    Fault::error(message, suggestion)
 }

@@ -14,6 +14,7 @@ use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
+use crate::current::Current;
 use crate::gateway::Runs;
 use crate::log::{Contents, LogError};
 use crate::plugins::Plugins;
@@ -33,7 +34,7 @@ pub(crate) struct Runner {
 }
 
 struct Steps {
-    plugins: Arc<Plugins>,
+    plugins: Current<Plugins>,
     contents: Arc<Contents>,
     runs: Arc<Runs>,
     writer: WriterHandle,
@@ -42,7 +43,7 @@ struct Steps {
 
 impl Runner {
     pub fn new(
-        plugins: Arc<Plugins>,
+        plugins: Current<Plugins>,
         contents: Arc<Contents>,
         runs: Arc<Runs>,
         writer: WriterHandle,
@@ -107,7 +108,7 @@ impl Drop for Runner {
 impl Steps {
     async fn call_model(&self, call: &ModelCall) -> Result<ModelReply, ModelError> {
         let unusable = |detail: String| ModelError::new(FailureReason::Format, detail);
-        let provider = self.plugins.providers.get(call.model.provider());
+        let provider = self.plugins.get().providers.get(call.model.provider()).cloned();
         let provider =
             provider.ok_or_else(|| unusable("its provider is not configured".to_owned()))?;
         let prompt =
@@ -132,7 +133,8 @@ impl Steps {
     }
 
     async fn run_tool(&self, run: &ToolRun) -> ToolOutput {
-        let tool = self.plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
+        let plugins = self.plugins.get();
+        let tool = plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
         let (idempotency_key, arguments) = (&run.call.id, &run.call.arguments);
         let output =
             tool.run(ToolInvocation { session: &run.session, idempotency_key, arguments }).await;
@@ -140,9 +142,11 @@ impl Steps {
     }
 
     async fn send(&self, sending: &Sending) -> Result<(), SendError> {
-        let channel = self.plugins.channels.get(&sending.address.channel);
+        let plugins = self.plugins.get();
+        let accounts = plugins.channels.get(&sending.address.channel);
+        let channel = accounts.and_then(|accounts| accounts.get(&sending.address.account_id));
         let channel =
-            channel.ok_or_else(|| SendError::unavailable("its channel is not configured"))?;
+            channel.ok_or_else(|| SendError::unavailable("its account is not configured"))?;
         let _slot = self.send_slots.acquire().await;
         let content = self
             .fetch(&[sending.text])

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clawtrail_schemas::config::{Gateway, Secret};
 
 use crate::client::{Client, ClientError};
-use crate::config::{ConfigError, LoadedConfig};
+use crate::config::{ConfigError, Files, LoadedConfig};
 use crate::{Error, Settings, StateDir};
 
 #[derive(clap::Args)]
@@ -63,8 +63,9 @@ impl Context {
         Ok(Self { settings, config_path, state_dir_was_given })
     }
 
+    /// Its errors are told when its plugins are set up, together with theirs.
     pub fn config(&self) -> Result<LoadedConfig, ConfigError> {
-        LoadedConfig::read(&self.config_path)
+        LoadedConfig::examine(&self.config_path, &mut Files::default())
     }
 
     pub fn endpoint(&self, arg: &GatewayArg) -> Endpoint {

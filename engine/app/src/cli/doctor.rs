@@ -76,10 +76,13 @@ fn config(loaded: &LoadedConfig) -> Result<String, String> {
         .defaults
         .model
         .as_ref()
-        .map_or("no model", |model| model.primary.as_str());
-    Ok(match plugins.ignored.as_slice() {
-        [] => format!("uses {model}"),
-        keys => format!("uses {model}; these keys have no effect: {}", keys.join(", ")),
+        .map_or("a model for each agent", |model| model.primary.as_str());
+    let report = &plugins.report;
+    Ok(match (report.problems().len(), report.ignored().len()) {
+        (0, 0) => format!("uses {model}"),
+        (warnings, ignored) => format!(
+            "uses {model}; `clawtrail config check` lists its warnings ({warnings}) and ignored keys ({ignored})"
+        ),
     })
 }
 

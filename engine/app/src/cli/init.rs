@@ -1,5 +1,7 @@
 //! `clawtrail init`
 
+use clawtrail_plugins::providers::{PRESETS, Preset};
+
 use super::Verdict;
 use super::context::Context;
 use super::terminal::{program, say};
@@ -12,53 +14,6 @@ pub(super) struct Args {
     #[arg(long)]
     force: bool,
 }
-
-struct Starter {
-    variable: &'static str,
-    provider: &'static str,
-    base_url: &'static str,
-    model: &'static str,
-}
-
-/// The first whose variable is set wins. Each address speaks `openai-completions`.
-const STARTERS: [Starter; 6] = [
-    Starter {
-        variable: "ANTHROPIC_API_KEY",
-        provider: "anthropic",
-        base_url: "https://api.anthropic.com/v1",
-        model: "claude-sonnet-4-6",
-    },
-    Starter {
-        variable: "OPENAI_API_KEY",
-        provider: "openai",
-        base_url: "https://api.openai.com/v1",
-        model: "gpt-5.4-mini",
-    },
-    Starter {
-        variable: "OPENROUTER_API_KEY",
-        provider: "openrouter",
-        base_url: "https://openrouter.ai/api/v1",
-        model: "openrouter/auto",
-    },
-    Starter {
-        variable: "GEMINI_API_KEY",
-        provider: "google",
-        base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
-        model: "gemini-flash-latest",
-    },
-    Starter {
-        variable: "GROQ_API_KEY",
-        provider: "groq",
-        base_url: "https://api.groq.com/openai/v1",
-        model: "openai/gpt-oss-120b",
-    },
-    Starter {
-        variable: "MISTRAL_API_KEY",
-        provider: "mistral",
-        base_url: "https://api.mistral.ai/v1",
-        model: "mistral-small-latest",
-    },
-];
 
 const NO_KEY: &str = r#"  // `scripted/echo` only repeats what it is told. For a real model, describe its server here
   // and set the model below to "local/small".
@@ -89,23 +44,22 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
             "{path} exists, and was left as it is. Edit it, or pass --force to replace it"
         )));
     }
-    let is_set = |starter: &&Starter| {
-        std::env::var(starter.variable).is_ok_and(|key| !key.trim().is_empty())
-    };
-    let starter = STARTERS.iter().find(is_set);
-    let models = starter.map_or(NO_KEY.to_owned(), Starter::config);
+    let is_set =
+        |preset: &&Preset| std::env::var(preset.variable).is_ok_and(|key| !key.trim().is_empty());
+    let preset = PRESETS.iter().find(is_set);
+    let models = preset.map_or(NO_KEY.to_owned(), models_of);
     write_private(
         &context.config_path,
         &format!("// The clawtrail config, in JSON5.\n{{\n{models}{WEBHOOK}}}\n"),
     )?;
 
     say(format!("Wrote {path}."))?;
-    say(match starter {
-        Some(Starter { variable, provider, model, .. }) => {
-            format!("It uses {provider}/{model}, and reads the key from {variable} at each start.")
+    say(match preset {
+        Some(Preset { variable, name, model, .. }) => {
+            format!("It uses {name}/{model}, and reads the key from {variable} at each start.")
         }
         None => {
-            let variables = STARTERS.map(|starter| starter.variable).join(", ");
+            let variables = PRESETS.map(|preset| preset.variable).join(", ");
             format!(
                 "It uses scripted/echo, since none of these is set: {variables}.\nFor a real model, edit it, or set one and run `init --force`."
             )
@@ -115,21 +69,19 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     Ok(Verdict::Yes)
 }
 
-impl Starter {
-    fn config(&self) -> String {
-        let Self { variable, provider, base_url, model } = self;
-        format!(
-            r#"  models: {{
+fn models_of(preset: &Preset) -> String {
+    let Preset { variable, name, base_url, model } = preset;
+    format!(
+        r#"  models: {{
     providers: {{
-      {provider}: {{
+      {name}: {{
         baseUrl: "{base_url}",
         api: "openai-completions",
         apiKey: "${{{variable}}}",
       }},
     }},
   }},
-  agents: {{ defaults: {{ model: "{provider}/{model}" }} }},
+  agents: {{ defaults: {{ model: "{name}/{model}" }} }},
 "#
-        )
-    }
+    )
 }

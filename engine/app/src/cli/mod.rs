@@ -1,6 +1,7 @@
 //! The command line, one file a command. Exit 0 is yes, 1 is no, and 2 is an error.
 
 mod chat;
+mod config;
 mod context;
 mod conversation;
 mod demo;
@@ -47,6 +48,8 @@ enum Command {
     Demo,
     /// Write a starter config, using a provider key from the environment if there is one
     Init(init::Args),
+    /// Check a config, or print its JSON Schema
+    Config(config::Args),
     /// Check that this machine and config can run a gateway
     Doctor(doctor::Args),
     /// Run the gateway
@@ -98,6 +101,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
         match command {
             Command::Demo => demo::run(&context).await,
             Command::Init(args) => init::run(&context, &args),
+            Command::Config(args) => config::run(&context, args),
             Command::Doctor(args) => doctor::run(&context, &args).await,
             Command::Serve(args) => serve::run(context, &args).await,
             Command::Chat(args) => chat::run(&context, args).await,

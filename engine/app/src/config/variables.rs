@@ -1,55 +1,81 @@
 //! `${NAME}` in any string of the config. `$${NAME}` is the literal text.
 
-use clawtrail_schemas::config::REDACTED;
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
 use serde_json::Value;
-use url::{Origin, Url};
 
-use super::ConfigError;
+use super::files::Files;
+use super::problem::{Fault, Place, Problem};
+use super::tree::Node;
 
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-/// A reference to a variable that is missing or empty. It never becomes an empty string.
-pub(super) struct Unset {
-    pub key: String,
-    name: String,
+/// An empty variable counts as unset, so a reference never becomes an empty string.
+pub(super) struct Variables<'a> {
+    process: Lookup<'a>,
+    /// From `.env` and `env.vars`. The first to define a name keeps it.
+    defined: BTreeMap<String, String>,
 }
 
-impl Unset {
-    pub fn error(&self) -> ConfigError {
-        let name = &self.name;
-        ConfigError::invalid(
-            &self.key,
-            format!("the variable {name} is not set; export it and try again"),
-        )
+impl<'a> Variables<'a> {
+    pub fn new(process: Lookup<'a>) -> Self {
+        Self { process, defined: BTreeMap::new() }
+    }
+
+    pub fn add_dotenv(&mut self, path: &Path, files: &mut Files, problems: &mut Vec<Problem>) {
+        let file = Place::in_file(path);
+        let text = files.read(path).unwrap_or_else(|error| {
+            if error.kind() != ErrorKind::NotFound {
+                let message = format!("its variables were not read: {error}");
+                problems.push(Fault::warning(message, "make it readable UTF-8 text").at(&file));
+            }
+            String::new()
+        });
+        for entry in dotenvy::from_read_iter(text.as_bytes()) {
+            match entry {
+                Ok((name, value)) => self.define(name, value),
+                // The error quotes the line, which may hold a secret.
+                Err(_) => {
+                    let fault = Fault::warning("a line was skipped", "write each as NAME='value'");
+                    problems.push(fault.at(&file));
+                }
+            }
+        }
+    }
+
+    pub fn add_config_vars(&mut self, vars: &Node) {
+        for (name, node) in vars.entries() {
+            let text = match node.value() {
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            if let Ok(value) = self.expand(&text) {
+                self.define(name.clone(), value);
+            }
+        }
+    }
+
+    fn define(&mut self, name: String, value: String) {
+        if !value.is_empty() {
+            self.defined.entry(name).or_insert(value);
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        let from_process = (self.process)(name).filter(|value| !value.is_empty());
+        from_process.or_else(|| self.defined.get(name).cloned())
+    }
+
+    pub fn expand(&self, text: &str) -> Result<String, Fault> {
+        expand(text, &|name| self.get(name)).map_err(|name| unset(&name))
     }
 }
 
-pub(super) fn resolve(written: &Value, variable: Lookup) -> (Value, Vec<Unset>) {
-    let (mut resolved, mut unset) = (written.clone(), Vec::new());
-    visit(&mut resolved, "", variable, &mut unset);
-    (resolved, unset)
-}
-
-fn visit(value: &mut Value, key: &str, variable: Lookup, unset: &mut Vec<Unset>) {
-    let child =
-        |name: &dyn std::fmt::Display| format!("{key}.{name}").trim_start_matches('.').to_owned();
-    match value {
-        Value::String(text) => match expand(text, variable) {
-            Ok(expanded) => *text = expanded,
-            Err(name) => unset.push(Unset { key: key.to_owned(), name }),
-        },
-        Value::Array(items) => {
-            for (index, item) in items.iter_mut().enumerate() {
-                visit(item, &child(&index), variable, unset);
-            }
-        }
-        Value::Object(entries) => {
-            for (name, entry) in entries {
-                visit(entry, &child(name), variable, unset);
-            }
-        }
-        _ => {}
-    }
+pub(super) fn unset(name: &str) -> Fault {
+    let cure = "export it, or put it in a .env file beside the config";
+    Fault::error(format!("the variable {name} is not set"), cure)
 }
 
 /// Fails with the name of the first variable that is not set.
@@ -60,7 +86,7 @@ fn expand(text: &str, variable: Lookup) -> Result<String, String> {
         expanded.push_str(before);
         match reference(from_dollar) {
             Some((name, after)) if !before.ends_with('$') => {
-                expanded.push_str(&variable(name).filter(|value| !value.is_empty()).ok_or(name)?);
+                expanded.push_str(&variable(name).ok_or(name)?);
                 rest = after;
             }
             escaped => {
@@ -73,34 +99,11 @@ fn expand(text: &str, variable: Lookup) -> Result<String, String> {
 }
 
 /// The name in a leading `${NAME}`, and the text after it.
-fn reference(text: &str) -> Option<(&str, &str)> {
+pub(super) fn reference(text: &str) -> Option<(&str, &str)> {
     let (name, after) = text.strip_prefix("${")?.split_once('}')?;
     let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
     is_name.then_some((name, after))
-}
-
-/// Says of each redacted value what is safe to say: the server that it points to, or the variable.
-pub(super) fn describe_redacted(logged: &mut Value, written: &Value, resolved: &Value) {
-    match logged {
-        Value::Object(entries) => {
-            for (name, entry) in entries {
-                describe_redacted(entry, &written[name], &resolved[name]);
-            }
-        }
-        Value::String(text) if text == REDACTED => {
-            let url = resolved.as_str().and_then(|text| Url::parse(text).ok());
-            let server = url.map(|url| url.origin()).filter(Origin::is_tuple);
-            let is_reference =
-                |text: &&str| reference(text).is_some_and(|(_, after)| after.is_empty());
-            if let Some(server) = server {
-                *text = format!("{}/{REDACTED}", server.ascii_serialization());
-            } else if let Some(variable) = written.as_str().filter(is_reference) {
-                variable.clone_into(text);
-            }
-        }
-        _ => {}
-    }
 }
 
 #[cfg(test)]

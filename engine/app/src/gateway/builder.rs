@@ -10,9 +10,11 @@ use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::reload::{self, Reloader};
 use super::{Gateway, Runs, Shared, http};
 use crate::clock::Clock;
 use crate::config::LoadedConfig;
+use crate::current::Current;
 use crate::log::{Appender, Contents, Log, Rebuilt};
 use crate::plugins::Catalog;
 use crate::relay::{self, Relay};
@@ -50,7 +52,7 @@ impl Builder {
         self
     }
 
-    /// `make` is called if the config has `channels.<name>`.
+    /// `make` is called for each account of `channels.<name>`, and again at each reload.
     #[must_use]
     pub fn channel<C: Channel + 'static>(
         mut self,
@@ -71,15 +73,12 @@ impl Builder {
     pub async fn start(self) -> Result<Gateway, Error> {
         let Self { settings, loaded, catalog, listen } = self;
         let config = &loaded.config;
-        let plugins = Arc::new(catalog.set_up(&loaded)?);
-        if !plugins.ignored.is_empty() {
-            tracing::warn!("these config keys have no effect: {}", plugins.ignored.join(", "));
-        }
+        let plugins = catalog.set_up(&loaded)?;
+        let remarks = reload::remarks(&plugins.report);
+        remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
+        let plugins = Current::new(plugins);
         let address = listen.unwrap_or_else(|| listen_address(config));
-        let token = match chosen_token(address, &settings, config)? {
-            Some(token) => token,
-            None => settings.state_dir.token_or_new()?,
-        };
+        let token = token_in_force(address, &settings, config)?;
         let cannot_listen = |source| Error::Listen { address, source };
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
@@ -107,7 +106,7 @@ impl Builder {
         );
         let mut writer = Writer {
             clock: Clock::after(state.at),
-            engine: Engine::new(plugins.rules(&loaded), state),
+            engine: Engine::new(plugins.get().rules(&loaded), state),
             runner: Runner::new(plugins.clone(), contents.clone(), runs.clone(), handle.clone()),
             log: log.clone(),
             contents: contents.clone(),
@@ -122,8 +121,8 @@ impl Builder {
         let (relay, relaying) = relay.spawn();
         let allowed_origins = config.gateway.control_ui.allowed_origins.clone();
         let shared = Arc::new(Shared {
-            token,
-            allowed_origins,
+            token: Current::new(token.clone()),
+            allowed_origins: Current::new(allowed_origins),
             plugins,
             writer: handle,
             relay,
@@ -132,9 +131,12 @@ impl Builder {
             contents,
         });
         let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
-        let tasks = [tokio::spawn(http::serve(listener, shared.clone())), relaying]
-            .map(AbortOnDropHandle::new);
-        Ok(Gateway { address, shared, writer, tasks, postgres, nats })
+        let serving = tokio::spawn(http::serve(listener, shared.clone()));
+        let reloader =
+            Reloader { catalog, settings, address, at_start: loaded, shared: shared.clone() };
+        let watching = tokio::spawn(reloader.watch(remarks));
+        let tasks = [serving, relaying, watching].map(AbortOnDropHandle::new);
+        Ok(Gateway { address, token, shared, writer, tasks, postgres, nats })
     }
 }
 
@@ -144,6 +146,17 @@ pub(crate) fn listen_address(config: &Config) -> SocketAddr {
         Bind::Lan => Ipv4Addr::UNSPECIFIED,
     };
     (host, config.gateway.port).into()
+}
+
+pub(super) fn token_in_force(
+    address: SocketAddr,
+    settings: &Settings,
+    config: &Config,
+) -> Result<Secret, Error> {
+    match chosen_token(address, settings, config)? {
+        Some(token) => Ok(token),
+        None => Ok(settings.state_dir.token_or_new()?),
+    }
 }
 
 /// `None` if the gateway may make its own. Opening up to the network takes a token of the user's.

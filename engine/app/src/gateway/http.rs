@@ -84,18 +84,22 @@ async fn receive(
     request: Request,
 ) -> Result<Response, Refusal> {
     check_origin(&shared, request.headers())?;
-    let found =
-        channel.parse().ok().and_then(|id: ChannelId| shared.plugins.channels.get_key_value(&id));
+    let plugins = shared.plugins.get();
+    let found = channel.parse().ok().and_then(|id: ChannelId| plugins.channels.get_key_value(&id));
     let unknown = || {
         Refusal(
             StatusCode::NOT_FOUND,
             "no such channel is set up; add it to the config's channels".into(),
         )
     };
-    let (channel, plugin) = found.ok_or_else(unknown)?;
+    let (channel, accounts) = found.ok_or_else(unknown)?;
     let account = account
         .parse()
         .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("the account id {error}")))?;
+    let plugin = accounts.get(&account).ok_or_else(|| {
+        let problem = "no such account is set up; add it to the channel's accounts, or enable it";
+        Refusal(StatusCode::NOT_FOUND, problem.to_owned())
+    })?;
 
     let inbox = ChannelInbox { channel, writer: &shared.writer };
     let mut response = match plugin.screen(&account, request.headers()) {
@@ -128,7 +132,7 @@ fn check_origin(shared: &Shared, headers: &HeaderMap) -> Result<(), Refusal> {
     let matches = |allowed: &String| {
         allowed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
     };
-    if shared.allowed_origins.iter().any(matches) {
+    if shared.allowed_origins.get().iter().any(matches) {
         return Ok(());
     }
     let problem =

@@ -2,6 +2,7 @@
 
 mod builder;
 mod http;
+mod reload;
 mod rpc;
 
 pub use builder::Builder;
@@ -18,6 +19,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::LoadedConfig;
+use crate::current::Current;
 use crate::log::{Contents, Log, LogError};
 use crate::plugins::Plugins;
 use crate::relay::RelayHandle;
@@ -32,19 +34,20 @@ const RELAY_STOP_WAIT: Duration = Duration::from_secs(2);
 /// A gateway that is accepting messages. Dropping it is like a crash: nothing is lost.
 pub struct Gateway {
     address: SocketAddr,
+    token: Secret,
     shared: Arc<Shared>,
     writer: AbortOnDropHandle<Result<(), LogError>>,
-    /// The HTTP server and the relay.
-    tasks: [AbortOnDropHandle<()>; 2],
+    /// The HTTP server, the relay and the config's watcher.
+    tasks: [AbortOnDropHandle<()>; 3],
     postgres: Server,
     nats: Server,
 }
 
 /// What request handlers use.
 struct Shared {
-    token: Secret,
-    allowed_origins: Vec<String>,
-    plugins: Arc<Plugins>,
+    token: Current<Secret>,
+    allowed_origins: Current<Vec<String>>,
+    plugins: Current<Plugins>,
     writer: WriterHandle,
     relay: RelayHandle,
     runs: Arc<Runs>,
@@ -61,9 +64,9 @@ impl Gateway {
         self.address
     }
 
-    /// What RPC clients must present.
+    /// What RPC clients must present, unless an edit to the config has changed it since the start.
     pub fn token(&self) -> &Secret {
-        &self.shared.token
+        &self.token
     }
 
     pub fn log(&self) -> &Log {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{Command, Message, Receipt};
+use clawtrail_core::{Command, Message, Receipt, Rules};
 use clawtrail_schemas::events::LiveWork;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX};
 use clawtrail_sdk::{Accepted, SubmitError};
@@ -33,10 +33,12 @@ impl Progress {
 pub(super) enum Input {
     Message(Message, Caller),
     Result(Command),
+    Reconfigure(Result<Box<Rules>, String>, AfterCommit),
     Inspect(oneshot::Sender<LiveWork>),
     Stop,
 }
 
+pub(super) type AfterCommit = Box<dyn FnOnce() + Send>;
 type Callback = Box<dyn FnOnce(Result<Accepted, SubmitError>) + Send>;
 
 /// Someone waiting to hear about a message. They always do: dropping this tells them to retry.
@@ -126,6 +128,15 @@ impl WriterHandle {
     /// After a stop the result is dropped, and the next start deals with its step.
     pub fn hand_in(&self, result: Command) {
         let _ = self.inputs.send(Input::Result(result));
+    }
+
+    /// `then` runs on the writer, after the commit and before any work under the new rules.
+    pub fn reconfigure(
+        &self,
+        rules: Result<Box<Rules>, String>,
+        then: impl FnOnce() + Send + 'static,
+    ) {
+        let _ = self.inputs.send(Input::Reconfigure(rules, Box::new(then)));
     }
 
     /// `None` while the log is down, since what is in memory may not be committed.

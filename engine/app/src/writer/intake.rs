@@ -9,7 +9,7 @@ use clawtrail_schemas::events::LiveWork;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::handle::{Caller, Input, LOG_IS_DOWN, Progress, WriterHandle};
+use super::handle::{AfterCommit, Caller, Input, LOG_IS_DOWN, Progress, WriterHandle};
 
 const ROUND_COMMANDS_MAX: usize = 1024;
 const ROUND_BYTES_MAX: usize = 8 * 1024 * 1024;
@@ -30,6 +30,7 @@ pub(super) struct Waiting {
     /// One for each message among the commands, in order.
     pub callers: Vec<Caller>,
     pub inspections: Vec<oneshot::Sender<LiveWork>>,
+    pub after_commit: Option<AfterCommit>,
 }
 
 impl Round {
@@ -49,7 +50,7 @@ impl Round {
 
 pub(crate) struct Intake {
     inputs: mpsc::UnboundedReceiver<Input>,
-    /// What came during an outage and could not be turned away.
+    /// What came during an outage and could not be turned away, or has to wait for the next round.
     held: std::collections::VecDeque<Input>,
     progress: watch::Sender<Progress>,
 }
@@ -76,6 +77,16 @@ impl Intake {
                     round.waiting.callers.push(caller);
                 }
                 Input::Result(result) => round.push(result),
+                // What a round reads beforehand depends on the rules, so they change between rounds.
+                Input::Reconfigure(..) if !round.commands.is_empty() => {
+                    self.held.push_front(input);
+                    break;
+                }
+                Input::Reconfigure(rules, then) => {
+                    round.push(Command::Reconfigure(rules));
+                    round.waiting.after_commit = Some(then);
+                    break;
+                }
                 Input::Inspect(inspection) => round.waiting.inspections.push(inspection),
                 Input::Stop => {
                     round.stop = true;
@@ -106,7 +117,7 @@ impl Intake {
                 Some(input) = self.inputs.recv() => match input {
                     Input::Message(_, caller) => caller.turn_away(LOG_IS_DOWN),
                     Input::Inspect(_) => {}
-                    Input::Result(_) | Input::Stop => self.held.push_back(input),
+                    Input::Result(_) | Input::Reconfigure(..) | Input::Stop => self.held.push_back(input),
                 },
             }
         };

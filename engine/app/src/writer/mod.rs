@@ -97,6 +97,9 @@ impl Writer {
             self.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
         }
 
+        if let Some(after_commit) = waiting.after_commit {
+            after_commit();
+        }
         // In this order, a client follows its run before any news of it, and news precedes tokens.
         for (caller, receipt) in waiting.callers.into_iter().zip(receipts) {
             caller.answer(receipt);

@@ -1,6 +1,8 @@
 mod failure;
 mod openai_completions;
+mod presets;
 mod scripted;
 
 pub use openai_completions::OpenAiCompletions;
+pub use presets::{PRESETS, Preset};
 pub use scripted::Scripted;

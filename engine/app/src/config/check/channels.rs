@@ -1,0 +1,122 @@
+//! Who each account admits, and what channels do differently here.
+
+use clawtrail_schemas::config::{ChannelConfig, Config, DmPolicy, Group};
+use clawtrail_schemas::{AccountId, ChannelId, ExternalId};
+
+use super::DEFAULTS;
+use super::agents::check_in_roster;
+use crate::config::{Fault, Key, Report, spelling};
+
+pub(super) fn check(config: &Config, report: &mut Report) {
+    for (id, channel) in enabled_channels(config) {
+        let key = Key::new("channels").join(id);
+        check_names(config, channel, &key, report);
+        for (account_key, account, in_force) in accounts(id, channel) {
+            if let Some(own) = channel.accounts.get(&account) {
+                check_names(config, own, &account_key, report);
+            }
+            let is_whole =
+                |key: &Key| !report.has_gap(key) && !report.has_gap(&key.join("allowFrom"));
+            if is_whole(&key) && is_whole(&account_key) {
+                check_dm_policy(&in_force, &account_key, report);
+            }
+        }
+        if id.as_str() == "whatsapp" {
+            let message = "clawtrail does not sign in to WhatsApp Web, so nothing arrives from it";
+            report.add(&key, Fault::warning(message, "bridge it through the webhook channel"));
+        }
+    }
+
+    let owners = &config.commands.owner_allow_from;
+    check_access_groups(config, owners, &Key::new("commands.ownerAllowFrom"), report);
+    for (channel, senders) in config.commands.allow_from.iter().flatten() {
+        check_access_groups(config, senders, &Key::new("commands.allowFrom").join(channel), report);
+    }
+    if config.session.dm_scope.is_none() && enabled_channels(config).next().is_some() {
+        let fault = Fault::warning(
+            "it is unset, so only a sole owner's direct messages use the main session, and each \
+             other sender has their own",
+            r#"set it to "per-account-channel-peer" to keep all apart, or "main" to share one"#,
+        );
+        report.add(&Key::new("session.dmScope"), fault);
+    }
+}
+
+pub(super) fn enabled_channels(
+    config: &Config,
+) -> impl Iterator<Item = (&ChannelId, &ChannelConfig)> {
+    let channels = config.channels.iter();
+    channels.filter(|(id, channel)| id.as_str() != DEFAULTS && channel.enabled != Some(false))
+}
+
+/// Each enabled account with its key and the settings in force. With none listed, it is `default`.
+pub(super) fn accounts(
+    id: &ChannelId,
+    channel: &ChannelConfig,
+) -> Vec<(Key, AccountId, ChannelConfig)> {
+    let key = Key::new("channels").join(id);
+    if channel.accounts.is_empty() {
+        return vec![(key, AccountId::DEFAULT, channel.clone())];
+    }
+    let describe = |account: &AccountId| {
+        (key.join("accounts").join(account), account.clone(), channel.for_account(account))
+    };
+    let all = channel.accounts.keys().map(describe);
+    all.filter(|(_, _, in_force)| in_force.enabled != Some(false)).collect()
+}
+
+fn check_dm_policy(account: &ChannelConfig, key: &Key, report: &mut Report) {
+    let senders = account.allow_from.as_deref().unwrap_or_default();
+    let fault = match account.dm_policy.unwrap_or_default() {
+        DmPolicy::Open if !senders.iter().any(|entry| entry.as_str() == "*") => Fault::error(
+            r#"dmPolicy "open" admits everyone"#,
+            r#"confirm it with allowFrom: ["*"]"#,
+        ),
+        DmPolicy::Allowlist if senders.is_empty() => {
+            Fault::error(r#"dmPolicy "allowlist" admits nobody"#, "list at least one sender's id")
+        }
+        _ => return,
+    };
+    report.add(&key.join("allowFrom"), fault);
+}
+
+/// The agents and access groups that a channel or an account names must exist.
+fn check_names(config: &Config, channel: &ChannelConfig, key: &Key, report: &mut Report) {
+    let lists = [("allowFrom", &channel.allow_from), ("groupAllowFrom", &channel.group_allow_from)];
+    for (name, senders) in lists {
+        check_access_groups(
+            config,
+            senders.as_deref().unwrap_or_default(),
+            &key.join(name),
+            report,
+        );
+    }
+    for (id, group) in channel.groups.iter().flatten() {
+        check_group(config, group, &key.join("groups").join(id), report);
+    }
+}
+
+fn check_group(config: &Config, group: &Group, key: &Key, report: &mut Report) {
+    if let Some(agent) = &group.agent_id {
+        check_in_roster(&config.agents, agent, &key.join("agentId"), report);
+    }
+    let senders = group.allow_from.as_deref().unwrap_or_default();
+    check_access_groups(config, senders, &key.join("allowFrom"), report);
+    for (id, topic) in &group.topics {
+        check_group(config, topic, &key.join("topics").join(id), report);
+    }
+}
+
+fn check_access_groups(config: &Config, senders: &[ExternalId], key: &Key, report: &mut Report) {
+    for (index, sender) in senders.iter().enumerate() {
+        if let Some(name) = sender.as_str().trim().strip_prefix("accessGroup:")
+            && !config.access_groups.contains_key(name)
+        {
+            let meant = spelling::meant(name, config.access_groups.keys().map(String::as_str));
+            let cure = meant
+                .map_or("add it to accessGroups".into(), |name| format!("did you mean {name:?}?"));
+            let fault = Fault::error(format!("there is no access group {name:?}"), cure);
+            report.add(&key.join(index), fault);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Rules that a config must meet beyond its shape.
+
+mod agents;
+mod bindings;
+mod channels;
+
+pub(crate) use agents::chosen_models;
+
+use clawtrail_schemas::config::{Config, Nats, Session};
+
+use super::{Fault, Key, Report};
+
+/// The entry of `channels` that is no channel.
+pub(crate) const DEFAULTS: &str = "defaults";
+
+pub(super) fn check(config: &Config, report: &mut Report) {
+    report.require(&Key::new("gateway"), &[]);
+    agents::check(config, report);
+    bindings::check(config, report);
+    channels::check(config, report);
+    check_resets(&config.session, report);
+    check_nats(&config.clawtrail.nats, report);
+}
+
+fn check_resets(session: &Session, report: &mut Report) {
+    let by_type = &session.reset_by_type;
+    let fixed = [
+        ("session.reset", &session.reset),
+        ("session.resetByType.direct", &by_type.direct),
+        ("session.resetByType.group", &by_type.group),
+        ("session.resetByType.thread", &by_type.thread),
+    ];
+    let fixed = fixed.into_iter().filter_map(|(key, reset)| Some((Key::new(key), reset.as_ref()?)));
+    let by_channel = Key::new("session.resetByChannel");
+    let by_channel =
+        session.reset_by_channel.iter().map(|(id, reset)| (by_channel.join(id), reset));
+    for (key, reset) in fixed.chain(by_channel) {
+        if reset.at_hour.is_some_and(|hour| hour > 23) {
+            let fault = Fault::error("there is no such hour", "use 0 to 23, where 0 is midnight");
+            report.add(&key.join("atHour"), fault);
+        }
+    }
+}
+
+fn check_nats(nats: &Nats, report: &mut Report) {
+    if !is_token(&nats.stream) {
+        let cure = "use only letters, digits, `-` and `_`";
+        report.add(&Key::new("clawtrail.nats.stream"), Fault::error("NATS would refuse it", cure));
+    }
+    if !nats.subject_prefix.split('.').all(is_token) || nats.subject_prefix.len() > 255 {
+        let cure = "use words of letters, digits, `-` and `_`, joined by dots";
+        let fault = Fault::error("NATS would refuse it", cure);
+        report.add(&Key::new("clawtrail.nats.subjectPrefix"), fault);
+    }
+}
+
+fn is_token(text: &str) -> bool {
+    (1..=255).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+}

@@ -1,0 +1,91 @@
+//! The steps from text to a typed config, each of which adds to the problems and carries on.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use clawtrail_plugins::providers::PRESETS;
+use clawtrail_schemas::config::Secret;
+
+use super::files::Files;
+use super::problem::{ConfigError, Fault, Place, Problem};
+use super::report::Report;
+use super::resolve::Resolver;
+use super::schema::Shape;
+use super::secrets::Secrets;
+use super::tree::Node;
+use super::variables::{Lookup, Variables};
+use super::{LoadedConfig, Source, deserialize, include, migrate, redaction, syntax};
+
+/// Whether these sections' references are needed depends on the plugins, or on the command.
+const NEEDED_ON_DEMAND: [&str; 3] = ["channels", "models", "gateway"];
+
+/// Fails only if no config can be made at all. Any other errors are in the result's report.
+pub(super) fn load(
+    text: &str,
+    path: Option<&Path>,
+    process: Lookup,
+    files: &mut Files,
+) -> Result<LoadedConfig, ConfigError> {
+    let (mut problems, mut ignored) = (Vec::new(), Vec::new());
+    let mut tree =
+        syntax::parse(text, &path.map(Place::in_file).unwrap_or_default(), &mut problems);
+    include::expand(&mut tree, path, files, &mut problems);
+    // With a part unread, anything else that is said might be wrong.
+    if problems.iter().any(Problem::is_error) {
+        return Err(failure(problems));
+    }
+    tree.name_keys(String::new());
+    migrate::migrate(&mut tree, &mut problems);
+    warn_of_oauth(&tree, &mut problems);
+
+    let folder = path.map_or(Path::new("."), include::folder_of);
+    let mut variables = Variables::new(process);
+    if path.is_some() {
+        variables.add_dotenv(&folder.join(".env"), files, &mut problems);
+    }
+    if let Some(vars) = tree.get_mut("env").and_then(|env| env.take("vars")) {
+        variables.add_config_vars(&vars);
+    }
+    let providers = tree.get_mut("secrets").and_then(|secrets| secrets.take("providers"));
+    let secrets = Secrets { providers, folder, files };
+    Resolver { variables: &variables, secrets, problems: &mut problems, ignored: &mut ignored }
+        .visit(&mut tree, Shape::root());
+    let needed = tree.entries().filter(|(name, _)| !NEEDED_ON_DEMAND.contains(&name.as_str()));
+    problems.extend(needed.flat_map(|(_, section)| section.unresolved()));
+
+    let Some(config) = deserialize::deserialize(&mut tree, &mut problems) else {
+        return Err(failure(problems));
+    };
+    Ok(LoadedConfig {
+        logged: redaction::logged(&config, &tree),
+        config: Arc::new(config),
+        preset_keys: preset_keys(&variables),
+        source: path.map(|path| Source { path: path.to_owned(), files: files.clone() }),
+        report: Report::new(tree, problems, ignored),
+    })
+}
+
+pub(super) fn failure(mut problems: Vec<Problem>) -> ConfigError {
+    problems.retain(Problem::is_error);
+    problems.sort();
+    problems.dedup();
+    ConfigError::Invalid(problems)
+}
+
+fn preset_keys(variables: &Variables) -> BTreeMap<&'static str, Secret> {
+    let key = |variable| Secret::new(&variables.get(variable)?);
+    PRESETS.iter().filter_map(|preset| Some((preset.name, key(preset.variable)?))).collect()
+}
+
+/// `auth` is ignored as a whole, so this has to look before it is taken out.
+fn warn_of_oauth(tree: &Node, problems: &mut Vec<Problem>) {
+    let profiles = tree.get("auth").and_then(|auth| auth.get("profiles"));
+    for profile in profiles.into_iter().flat_map(Node::children) {
+        if profile.get("mode").and_then(Node::text) == Some("oauth") {
+            let message = "clawtrail does not sign in with OAuth, so this profile is never used";
+            problems
+                .push(Fault::warning(message, "give its provider an API key").at(&profile.place));
+        }
+    }
+}

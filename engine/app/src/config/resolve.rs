@@ -1,0 +1,96 @@
+//! One walk of the tree beside the schema, which sorts out the keys and resolves the references.
+//!
+//! A key that is not ours is taken out unread, so nothing in it can be missing or wrong.
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::problem::{Fault, Problem};
+use super::schema::Shape;
+use super::secrets::{self, Secrets};
+use super::spelling;
+use super::tree::{Content, Node};
+use super::variables::Variables;
+
+pub(super) struct Resolver<'a> {
+    pub variables: &'a Variables<'a>,
+    pub secrets: Secrets<'a>,
+    pub problems: &'a mut Vec<Problem>,
+    pub ignored: &'a mut Vec<String>,
+}
+
+impl Resolver<'_> {
+    pub fn visit(&mut self, node: &mut Node, shape: Shape) {
+        if shape.takes_secret() && secrets::is_reference(node) {
+            let secret = self.secrets.resolve(node, self.variables);
+            return settle(node, secret.map(Value::from));
+        }
+        match &mut node.content {
+            Content::Scalar(Value::String(text)) if text.contains("${") && !shape.is_section() => {
+                let expanded = self.variables.expand(text);
+                settle(node, expanded.map(|text| in_shape(text, shape)));
+            }
+            Content::List(items) => {
+                items.iter_mut().for_each(|item| self.visit(item, shape.item()))
+            }
+            Content::Map(entries) if shape.takes_object() => self.visit_entries(entries, shape),
+            _ => {}
+        }
+    }
+
+    fn visit_entries(&mut self, entries: &mut IndexMap<String, Node>, shape: Shape) {
+        for (written, mut entry) in std::mem::take(entries) {
+            let name = self.respell(written, &entry, shape);
+            match shape.key(&name).or(shape.other_keys()) {
+                Some(shape) => {
+                    self.visit(&mut entry, shape);
+                    entries.insert(name, entry);
+                }
+                None => match what_happens_instead(shape.name, &name) {
+                    Some(fault) => self.problems.push(fault.at(&entry.place)),
+                    None => self.ignored.push(entry.place.key),
+                },
+            }
+        }
+    }
+
+    /// Checking goes on under the key that was meant, so that one slip gives one error.
+    fn respell(&mut self, written: String, entry: &Node, shape: Shape) -> String {
+        if shape.key(&written).is_some() || spelling::is_lookalike(shape.name, &written) {
+            return written;
+        }
+        let Some(meant) = spelling::meant(&written, shape.keys()) else { return written };
+        let fault = Fault::error("there is no such key", format!("did you mean `{meant}`?"));
+        self.problems.push(fault.at(&entry.place));
+        meant.to_owned()
+    }
+}
+
+fn settle(node: &mut Node, outcome: Result<Value, Fault>) {
+    node.content = match outcome {
+        Ok(value) => Content::Resolved { written: node.written(), value },
+        Err(fault) => Content::Unresolved(fault),
+    };
+}
+
+/// A variable is always text, also where a number or a boolean belongs.
+fn in_shape(text: String, shape: Shape) -> Value {
+    let parsed = shape.is_number_or_boolean().then(|| text.parse().ok()).flatten();
+    parsed.unwrap_or(Value::String(text))
+}
+
+/// The keys whose authors would be surprised to find them merely ignored.
+fn what_happens_instead(holder: &str, key: &str) -> Option<Fault> {
+    let (message, suggestion) = match (holder, key) {
+        ("Queue", "drop") => (
+            "nothing accepted is ever dropped: past the cap, the newest message is refused",
+            "remove it, and raise messages.queue.cap if senders are refused",
+        ),
+        ("ModelChoice", "fallbacks") => (
+            "fallbacks have no effect yet: only the primary model is called",
+            "choose a primary that you can rely on",
+        ),
+        _ => return None,
+    };
+    Some(Fault::warning(message, suggestion))
+}

@@ -1,0 +1,34 @@
+//! A value that a reload replaces. Work that has taken the old one keeps it to the end.
+
+use std::sync::Arc;
+
+use clawtrail_schemas::config::Secret;
+use tokio::sync::watch;
+
+pub(crate) struct Current<T>(watch::Sender<Arc<T>>);
+
+impl<T> Current<T> {
+    pub fn new(value: T) -> Self {
+        Self(watch::Sender::new(Arc::new(value)))
+    }
+
+    pub fn get(&self) -> Arc<T> {
+        self.0.borrow().clone()
+    }
+
+    pub fn set(&self, value: T) {
+        self.0.send_replace(Arc::new(value));
+    }
+}
+
+impl<T> Clone for Current<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl Current<Secret> {
+    pub fn matches(&self, offered: &str) -> bool {
+        self.get().matches(offered)
+    }
+}
