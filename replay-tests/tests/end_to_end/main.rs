@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod config;
 mod crashes;
 mod embedding;
 mod inbound;
