@@ -134,3 +134,18 @@ async fn a_bad_edit_of_an_included_file_is_refused_once_and_changes_nothing() {
     let events = rig.site.events().await;
     assert_eq!((count(&events, "config.rejected"), count(&events, "config.applied")), (1, 1));
 }
+
+#[tokio::test]
+async fn with_reloading_off_the_gateway_stops_watching() {
+    const OFF: &str = "config edits need a restart";
+    let mut site = Site::scripted("echo");
+    site.start().await;
+    site.config["gateway"] = json!({ "reload": { "mode": "off" } });
+    save(&site);
+    wait_for_remark(&site, OFF, 1).await;
+
+    site.stop().await;
+    site.start().await;
+    wait_for_remark(&site, OFF, 2).await;
+    assert_eq!(count(&site.events().await, "config.applied"), 1);
+}

@@ -14,7 +14,7 @@ const MISTAKES_MAX: usize = 200;
 pub(super) fn deserialize(root: &mut Node, problems: &mut Vec<Problem>) -> Option<Config> {
     if !matches!(root.content, Content::Map(_)) {
         let fault = Fault::error("a config is an object", "write it in `{` and `}`");
-        problems.push(fault.at(&root.place));
+        problems.extend((!root.is_gap()).then(|| fault.at(&root.place)));
         return None;
     }
     for _ in 0..MISTAKES_MAX {

@@ -19,7 +19,7 @@ mod syntax;
 mod tree;
 mod variables;
 
-pub(crate) use check::{DEFAULTS, chosen_models};
+pub(crate) use check::{DEFAULTS, check_dm_policy, chosen_models};
 pub(crate) use deserialize::expectation;
 pub(crate) use files::Files;
 pub(crate) use problem::Fault;

@@ -30,6 +30,13 @@ impl Resolver<'_> {
                 let expanded = self.variables.expand(text);
                 settle(node, expanded.map(|text| in_shape(text, shape)));
             }
+            // serde would fill the section's keys from the list, in order.
+            Content::List(_) if shape.takes_object() && !shape.is_anything() => {
+                let fault =
+                    Fault::error("a list does not belong here", "write an object, in `{` and `}`");
+                self.problems.push(fault.at(&node.place));
+                node.content = Content::Refused;
+            }
             Content::List(items) => {
                 items.iter_mut().for_each(|item| self.visit(item, shape.item()))
             }

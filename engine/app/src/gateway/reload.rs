@@ -49,6 +49,7 @@ impl Reloader {
                 Err(error) => return tracing::warn!("config edits now need a restart: {error}"),
             }
         }
+        tracing::info!("gateway.reload.mode is off, so config edits need a restart");
     }
 
     /// Returns the config that it has handed to the writer, and the warnings about it.

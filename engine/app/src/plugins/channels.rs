@@ -8,7 +8,7 @@ use clawtrail_schemas::{AccountId, ChannelId};
 use clawtrail_sdk::{Channel, SetupError};
 
 use super::{Catalog, Factory, refusal};
-use crate::config::{DEFAULTS, Fault, Key, Report, spelling};
+use crate::config::{DEFAULTS, Fault, Key, Report, check_dm_policy, spelling};
 
 pub(crate) enum Accounts {
     /// The config lists none, so every id has the channel's own settings.
@@ -84,9 +84,11 @@ fn accounts(
         }
     }
     // The channel's own settings may be only what its accounts share, and then make no account.
+    let shared = channel.for_account(&AccountId::DEFAULT);
     if !channel.accounts.contains_key(&AccountId::DEFAULT)
-        && let Ok(made) = make(&channel.for_account(&AccountId::DEFAULT))
+        && let Ok(made) = make(&shared)
     {
+        check_dm_policy(&shared, key, report);
         accounts.insert(AccountId::DEFAULT, made);
     }
     Some(Accounts::Listed(accounts))

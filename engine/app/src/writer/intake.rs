@@ -129,3 +129,22 @@ impl Intake {
         self.progress.send_modify(|progress| progress.head = head);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_change_of_rules_has_a_round_to_itself_and_keeps_its_place() {
+        let (mut intake, handle) = Intake::new(Seq::ZERO);
+        handle.hand_in(Command::Stop);
+        handle.reconfigure(Err("a bad edit".to_owned()), || ());
+        handle.hand_in(Command::Stop);
+        for is_change in [false, true, false] {
+            let Round { commands, waiting, .. } = intake.next_round(Instant::now()).await;
+            assert_eq!(commands.len(), 1);
+            assert_eq!(matches!(commands[0], Command::Reconfigure(_)), is_change);
+            assert_eq!(waiting.after_commit.is_some(), is_change);
+        }
+    }
+}

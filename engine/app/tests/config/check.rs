@@ -100,6 +100,19 @@ fn each_account_is_judged_by_the_settings_in_force_for_it() {
 }
 
 #[test]
+fn the_default_account_that_a_channels_own_settings_make_is_judged_too() {
+    let checked = Folder::with(&format!(
+        r#"{{ {AGENTS}, channels: {{ webhook: {{ token: "t", deliverTo: "http://127.0.0.1:9/",
+  dmPolicy: "open", accounts: {{ shop: {{ allowFrom: ["*"] }} }} }} }} }}"#
+    ))
+    .check(&[]);
+    assert_lines(
+        &checked.errors,
+        &[("main.json5:1 channels.webhook.allowFrom", "admits everyone")],
+    );
+}
+
+#[test]
 fn openclaws_own_keys_are_ignored_however_much_they_look_like_ours() {
     let checked = Folder::with(
         r#"{ $schema: "./config.schema.json", hooks: {}, session: { scope: "per-sender" },
@@ -134,7 +147,8 @@ fn text_that_is_no_config_is_told_why() {
     for (text, place, why) in [
         ("{\r\n  a: 1\r\n  b: 2 }", "main.json5:2", "not valid JSON5"),
         ("// nothing", "main.json5:1", "empty"),
-        ("[]", "main.json5:1", "a config is an object"),
+        ("{ agents: { defaults: ['scripted/echo'] } }", "main.json5:1 agents.defaults", "a list"),
+        ("[]", "main.json5:1", "an object"),
         (deep.as_str(), "main.json5:1", "levels deep"),
     ] {
         assert_lines(&Folder::with(text).check(&[]).errors, &[(place, why)]);

@@ -65,7 +65,7 @@ pub(super) fn accounts(
     all.filter(|(_, _, in_force)| in_force.enabled != Some(false)).collect()
 }
 
-fn check_dm_policy(account: &ChannelConfig, key: &Key, report: &mut Report) {
+pub(crate) fn check_dm_policy(account: &ChannelConfig, key: &Key, report: &mut Report) {
     let senders = account.allow_from.as_deref().unwrap_or_default();
     let fault = match account.dm_policy.unwrap_or_default() {
         DmPolicy::Open if !senders.iter().any(|entry| entry.as_str() == "*") => Fault::error(

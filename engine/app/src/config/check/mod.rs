@@ -5,6 +5,7 @@ mod bindings;
 mod channels;
 
 pub(crate) use agents::chosen_models;
+pub(crate) use channels::check_dm_policy;
 
 use clawtrail_schemas::config::{Config, Nats, Session};
 
