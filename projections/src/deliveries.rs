@@ -1,8 +1,8 @@
-//! Replies that have been planned and not yet sent or given up, in order for each address.
+//! Replies that have not been sent: in order for each address, or dead and waiting for an operator.
 
 use std::collections::{BTreeMap, VecDeque};
 
-use clawtrail_schemas::events::{DeliveryPlanned, Dispatch};
+use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, SendFailure, Split};
 use clawtrail_schemas::{Address, Event, EventId, Record, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -18,10 +18,13 @@ pub struct Deliveries {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
     pub key: EventId,
-    pub session: SessionKey,
+    pub session: Option<SessionKey>,
     pub address: Address,
     pub text: Seq,
-    pub planned_at: Timestamp,
+    pub split: Option<Split>,
+    pub parts_sent: u32,
+    /// When it was planned, revived, or found dead.
+    pub since: Timestamp,
     pub step: DeliveryStep,
     /// Its latest event: the start of the send in flight, or else the cause of the next.
     pub last: Seq,
@@ -31,8 +34,14 @@ pub struct Delivery {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum DeliveryStep {
-    Waiting { not_before: Timestamp },
+    Waiting {
+        not_before: Timestamp,
+    },
     Sending,
+    /// With no failure, it expired.
+    Dead {
+        failure: Option<SendFailure>,
+    },
 }
 
 impl Deliveries {
@@ -50,9 +59,9 @@ impl Deliveries {
         self.pending.iter()
     }
 
-    pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
+    pub(crate) fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::DeliveryPlanned(planned) => self.plan(session, record, planned),
+            Event::DeliveryPlanned(planned) => self.plan(record, planned),
             Event::DeliveryStarted(started) => self.update(started.delivery, record, |delivery| {
                 delivery.attempts = started.attempt;
                 delivery.step = DeliveryStep::Sending;
@@ -65,14 +74,36 @@ impl Deliveries {
                     delivery.failures += 1;
                     delivery.step = DeliveryStep::Waiting { not_before };
                 }),
-                None => self.remove(failed.delivery),
+                None => self.move_to(
+                    failed.delivery,
+                    record,
+                    DeliveryStep::Dead { failure: Some(failed.reason) },
+                ),
             },
-            Event::DeliverySent(sent) => self.remove(sent.delivery),
+            Event::DeliverySent(sent) if sent.parts_left > 0 => {
+                self.update(sent.delivery, record, |delivery| {
+                    delivery.parts_sent += 1;
+                    (delivery.attempts, delivery.failures) = (0, 0);
+                    delivery.step = DeliveryStep::Waiting { not_before: record.at };
+                })
+            }
+            Event::DeliverySent(sent) => drop(self.remove(sent.delivery)),
+            Event::DeliveryExpired(expired) => {
+                self.move_to(expired.delivery, record, DeliveryStep::Dead { failure: None })
+            }
+            Event::DeliveryRetried(retried) => {
+                self.move_to(
+                    retried.delivery,
+                    record,
+                    DeliveryStep::Waiting { not_before: record.at },
+                );
+            }
+            Event::DeliveryDismissed(dismissed) => drop(self.remove(dismissed.delivery)),
             _ => {}
         }
     }
 
-    fn plan(&mut self, session: &SessionKey, record: &Record, planned: &DeliveryPlanned) {
+    fn plan(&mut self, record: &Record, planned: &DeliveryPlanned) {
         let (step, attempts) = match planned.dispatch {
             Dispatch::Now => (DeliveryStep::Sending, 1),
             Dispatch::Queued => (DeliveryStep::Waiting { not_before: record.at }, 0),
@@ -80,10 +111,12 @@ impl Deliveries {
         };
         let delivery = Delivery {
             key: record.id,
-            session: session.clone(),
+            session: record.session.clone(),
             address: planned.address.clone(),
             text: planned.text,
-            planned_at: record.at,
+            split: planned.split,
+            parts_sent: 0,
+            since: record.at,
             step,
             last: record.seq,
             attempts,
@@ -93,7 +126,10 @@ impl Deliveries {
     }
 
     fn insert(&mut self, id: Seq, delivery: Delivery) {
-        self.queues.entry(delivery.address.clone()).or_default().push_back(id);
+        if !matches!(delivery.step, DeliveryStep::Dead { .. }) {
+            let queue = self.queues.entry(delivery.address.clone()).or_default();
+            queue.insert(queue.partition_point(|earlier| *earlier < id), id);
+        }
         self.pending.insert(id, delivery);
     }
 
@@ -104,15 +140,27 @@ impl Deliveries {
         }
     }
 
-    fn remove(&mut self, id: Seq) {
-        let Some(delivery) = self.pending.remove(&id) else { return };
-        let Some(queue) = self.queues.get_mut(&delivery.address) else { return };
-        if let Ok(index) = queue.binary_search(&id) {
-            queue.remove(index);
+    /// Into or out of its address's queue.
+    fn move_to(&mut self, id: Seq, record: &Record, step: DeliveryStep) {
+        if let Some(delivery) = self.remove(id) {
+            self.insert(
+                id,
+                Delivery { step, last: record.seq, since: record.at, failures: 0, ..delivery },
+            );
         }
-        if queue.is_empty() {
-            self.queues.remove(&delivery.address);
+    }
+
+    fn remove(&mut self, id: Seq) -> Option<Delivery> {
+        let delivery = self.pending.remove(&id)?;
+        if let Some(queue) = self.queues.get_mut(&delivery.address) {
+            if let Ok(index) = queue.binary_search(&id) {
+                queue.remove(index);
+            }
+            if queue.is_empty() {
+                self.queues.remove(&delivery.address);
+            }
         }
+        Some(delivery)
     }
 }
 

@@ -3,8 +3,11 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use clawtrail_schemas::events::{Lane, TurnStarted};
-use clawtrail_schemas::{Event, Origin, Record, Seq, SessionKey};
+use clawtrail_schemas::config::QueueMode;
+use clawtrail_schemas::events::{
+    Handling, Lane, MessageForwarded, Purpose, SubagentRegistered, TurnStarted,
+};
+use clawtrail_schemas::{Actor, Event, Origin, Record, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +32,11 @@ pub struct SessionLane {
 pub struct Input {
     pub seq: Seq,
     pub kind: InputKind,
+    pub at: Timestamp,
     pub origin: Origin,
+    pub actor: Option<Actor>,
+    pub mode: QueueMode,
+    pub quiet_until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +46,25 @@ pub enum InputKind {
     Announce,
 }
 
+impl Input {
+    fn new(record: &Record, kind: InputKind, origin: Origin) -> Self {
+        let mode = QueueMode::Followup;
+        Self { seq: record.seq, at: record.at, kind, origin, actor: None, mode, quiet_until: None }
+    }
+}
+
+fn messages(inputs: impl IntoIterator<Item = Input>) -> impl Iterator<Item = Seq> {
+    inputs.into_iter().filter(|input| input.kind == InputKind::Message).map(|input| input.seq)
+}
+
 impl SessionLane {
+    /// Removes the inputs that a record reads, its cause first.
+    fn take(&mut self, record: &Record) -> Vec<Input> {
+        let take =
+            |seq: &Seq| self.queue.remove(self.queue.iter().position(|input| input.seq == *seq)?);
+        record.cause.iter().chain(&record.inputs).filter_map(take).collect()
+    }
+
     pub fn queued(&self, kind: InputKind) -> usize {
         self.queue.iter().filter(|input| input.kind == kind).count()
     }
@@ -64,20 +89,27 @@ impl Lanes {
     }
 
     pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
-        let seq = record.seq;
         match &record.event {
-            Event::MessageReceived(received) => {
-                let origin = Origin { message: seq, reply_to: received.reply_to() };
-                self.enqueue(session, Input { seq, kind: InputKind::Message, origin });
+            Event::MessageReceived(received) if received.handling.purpose == Purpose::Turn => {
+                let Handling { mode, quiet_until, .. } = received.handling;
+                let input = Input::new(record, InputKind::Message, received.origin(record.seq));
+                self.enqueue(
+                    session,
+                    Input { mode, quiet_until, actor: record.actor.clone(), ..input },
+                );
             }
-            Event::SubagentRegistered(registered) => {
-                let origin = registered.origin.clone();
-                self.enqueue(session, Input { seq, kind: InputKind::Task, origin });
+            Event::MessageForwarded(MessageForwarded { origin, .. })
+            | Event::SubagentRegistered(SubagentRegistered { origin, .. }) => {
+                self.enqueue(session, Input::new(record, InputKind::Task, origin.clone()));
             }
             Event::AnnounceQueued(announce) => {
-                let origin = announce.origin.clone();
-                self.enqueue(session, Input { seq, kind: InputKind::Announce, origin });
+                self.enqueue(
+                    session,
+                    Input::new(record, InputKind::Announce, announce.origin.clone()),
+                );
             }
+            Event::TurnSteered(_) => self.steer_turn(session, record),
+            Event::SessionStopped(_) => drop(self.sessions.remove(session)),
             Event::TurnStarted(started) => self.start_turn(session, record, started),
             Event::TurnEnded(_) => self.end_turn(session),
             Event::ModelRequested(_)
@@ -90,24 +122,7 @@ impl Lanes {
                     turn.apply(record);
                 }
             }
-            // Spelled out, so that a new event fails the build until it has been considered here.
-            Event::LogCreated(_)
-            | Event::ConfigLoaded(_)
-            | Event::ConfigApplied(_)
-            | Event::ConfigRejected(_)
-            | Event::PromptDefined(_)
-            | Event::GatewayStarted(_)
-            | Event::GatewayStopped(_)
-            | Event::MessageDropped(_)
-            | Event::RouteDecided(_)
-            | Event::SpawnGranted(_)
-            | Event::SpawnRefused(_)
-            | Event::SubagentEnded(_)
-            | Event::DeliveryPlanned(_)
-            | Event::DeliveryStarted(_)
-            | Event::DeliverySent(_)
-            | Event::DeliveryFailed(_)
-            | Event::DeliveryInterrupted(_) => {}
+            _ => {}
         }
     }
 
@@ -123,11 +138,20 @@ impl Lanes {
 
     fn start_turn(&mut self, session: &SessionKey, record: &Record, started: &TurnStarted) {
         let Some(lane) = self.sessions.get_mut(session) else { return };
-        let first = lane.queue.iter().position(|input| Some(input.seq) == record.cause);
-        let Some(first) = first.and_then(|index| lane.queue.remove(index)) else { return };
-        lane.queue.retain(|input| !record.inputs.contains(&input.seq));
-        lane.turn = Some(Turn::start(record, started, first.origin));
+        let mut read = lane.take(record).into_iter();
+        let Some(first) = read.next() else { return };
+        let turn = lane.turn.insert(Turn::start(record, started, first.origin));
+        turn.others.extend(messages(read));
         self.running[started.lane as usize] += 1;
+    }
+
+    fn steer_turn(&mut self, session: &SessionKey, record: &Record) {
+        let Some(lane) = self.sessions.get_mut(session) else { return };
+        let read = lane.take(record);
+        if let Some(turn) = &mut lane.turn {
+            turn.others.extend(messages(read));
+            turn.last = record.seq;
+        }
     }
 
     fn end_turn(&mut self, session: &SessionKey) {

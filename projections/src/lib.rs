@@ -3,19 +3,23 @@
 //! A fold reads facts and never content, consults no config, and cannot fail. So neither an
 //! erasure nor a change of rules can alter what the log says happened.
 //!
-//! [`State`] holds live work only and is what a snapshot saves. A [`Transcript`] outlives the
-//! work in its session, and is folded from that session's own events when it is needed.
+//! [`State`] holds live work only and is what a snapshot saves. A [`Session`] outlives the
+//! work in it, and is folded from its own events when it is needed.
 
+mod conversations;
 mod deliveries;
 mod lanes;
+mod pairing;
+mod session;
 mod state;
 mod subagents;
-mod transcript;
 mod turn;
 
+pub use conversations::{BoundConversation, Conversations};
 pub use deliveries::{Deliveries, Delivery, DeliveryStep};
 pub use lanes::{Input, InputKind, Lanes, SessionLane};
+pub use pairing::Pairing;
+pub use session::{Session, Spawned};
 pub use state::{FOLD_VERSION, State};
 pub use subagents::{Run, SubagentRegistry};
-pub use transcript::Transcript;
 pub use turn::{Calls, Step, Turn};

@@ -6,10 +6,12 @@ use clawtrail_schemas::events::{LiveWork, RunStatus};
 use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Deliveries, DeliveryStep, InputKind, Lanes, Step, SubagentRegistry};
+use crate::{
+    Conversations, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step, SubagentRegistry,
+};
 
 /// Raise it whenever a fold or the shape of [`State`] changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 1;
+pub const FOLD_VERSION: i32 = 2;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -23,6 +25,8 @@ pub struct State {
     pub lanes: Lanes,
     pub subagents: SubagentRegistry,
     pub deliveries: Deliveries,
+    pub conversations: Conversations,
+    pub pairing: Pairing,
 }
 
 impl State {
@@ -42,8 +46,10 @@ impl State {
         if let Some(session) = &record.session {
             self.lanes.apply(session, record);
             self.subagents.apply(session, record);
-            self.deliveries.apply(session, record);
+            self.conversations.apply(session, record);
         }
+        self.deliveries.apply(record);
+        self.pairing.apply(record);
     }
 
     /// Whether a step was begun by an earlier gateway, so that no result will ever come.
@@ -69,13 +75,16 @@ impl State {
             match run.status {
                 RunStatus::Pending => work.pending_subagents += 1,
                 RunStatus::Running => work.running_subagents += 1,
-                RunStatus::Complete | RunStatus::Error => work.unannounced_results += 1,
+                RunStatus::Complete | RunStatus::Error | RunStatus::Killed => {
+                    work.unannounced_results += 1
+                }
             }
         }
         for (_, delivery) in self.deliveries.iter() {
             match delivery.step {
                 DeliveryStep::Waiting { .. } => work.waiting_deliveries += 1,
                 DeliveryStep::Sending => work.sends += 1,
+                DeliveryStep::Dead { .. } => {}
             }
         }
         work

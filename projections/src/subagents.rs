@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clawtrail_schemas::events::RunStatus;
+use clawtrail_schemas::events::{Lane, RunStatus};
 use clawtrail_schemas::{Event, Origin, Record, RunId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,8 @@ pub struct Run {
     pub origin: Origin,
     pub status: RunStatus,
     pub registered_at: Timestamp,
-    pub deadline: Timestamp,
+    pub deadline: Option<Timestamp>,
+    pub quiet: bool,
     /// Where its result waits in the parent's queue.
     pub announce: Option<Seq>,
 }
@@ -42,9 +43,9 @@ impl SubagentRegistry {
     }
 
     /// The runs of `parent` whose results it has not read yet.
-    pub fn children(&self, parent: &SessionKey) -> impl Iterator<Item = &Run> {
+    pub fn children(&self, parent: &SessionKey) -> impl Iterator<Item = (&SessionKey, &Run)> {
         let children = self.children.get(parent).into_iter().flatten();
-        children.filter_map(|child| self.runs.get(child))
+        children.filter_map(|child| self.runs.get_key_value(child))
     }
 
     pub fn spawns_for(&self, message: Seq) -> u32 {
@@ -56,7 +57,17 @@ impl SubagentRegistry {
         self.runs.iter()
     }
 
+    /// Whether work on this message, in this session, is for a parent and not for a person.
+    pub fn serves(&self, session: &SessionKey, message: Seq) -> bool {
+        self.run(session).is_some_and(|run| run.origin.message == message)
+    }
+
     pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
+        for (message, settled) in record.answer().iter().flat_map(|answer| answer.messages()) {
+            if settled && !self.serves(session, message) {
+                self.spawns.remove(&message);
+            }
+        }
         match &record.event {
             Event::SubagentRegistered(registered) => {
                 let run = Run {
@@ -67,19 +78,24 @@ impl SubagentRegistry {
                     status: RunStatus::Pending,
                     registered_at: record.at,
                     deadline: registered.deadline,
+                    quiet: registered.quiet,
                     announce: None,
                 };
                 *self.spawns.entry(run.origin.message).or_default() += 1;
                 self.children.entry(run.parent.clone()).or_default().push(session.clone());
                 self.runs.insert(session.clone(), run);
             }
-            Event::TurnStarted(_) => {
-                self.set_status(session, RunStatus::Running);
-                self.forget_announced(session, record);
+            Event::TurnStarted(started) => {
+                if started.lane == Lane::Subagent {
+                    self.set_status(session, RunStatus::Running);
+                }
+                let is_read = |seq| record.cause == Some(seq) || record.inputs.contains(&seq);
+                self.forget_children(session, |_, run| run.announce.is_some_and(is_read));
             }
-            Event::TurnEnded(ended) if ended.settled && !self.runs.contains_key(session) => {
-                self.spawns.remove(&ended.message);
+            Event::AnnounceSkipped(skipped) => {
+                self.forget_children(session, |child, _| *child == skipped.child)
             }
+            Event::SessionStopped(_) => self.forget_children(session, |_, _| true),
             Event::SubagentEnded(ended) => self.set_status(session, ended.status),
             Event::AnnounceQueued(announce) => {
                 if let Some(run) = self.runs.get_mut(&announce.child) {
@@ -91,7 +107,9 @@ impl SubagentRegistry {
     }
 
     pub(crate) fn extend_deadlines(&mut self, by: Duration) {
-        self.runs.values_mut().for_each(|run| run.deadline = run.deadline + by);
+        self.runs
+            .values_mut()
+            .for_each(|run| run.deadline = run.deadline.map(|deadline| deadline + by));
     }
 
     fn set_status(&mut self, child: &SessionKey, status: RunStatus) {
@@ -100,15 +118,14 @@ impl SubagentRegistry {
         }
     }
 
-    fn forget_announced(&mut self, parent: &SessionKey, turn_started: &Record) {
+    fn forget_children(&mut self, parent: &SessionKey, which: impl Fn(&SessionKey, &Run) -> bool) {
         let Some(children) = self.children.get_mut(parent) else { return };
-        let is_read = |seq| turn_started.cause == Some(seq) || turn_started.inputs.contains(&seq);
         children.retain(|child| {
-            let announced = self.runs.get(child).and_then(|run| run.announce).is_some_and(is_read);
-            if announced {
+            let is_over = self.runs.get(child).is_some_and(|run| which(child, run));
+            if is_over {
                 self.runs.remove(child);
             }
-            !announced
+            !is_over
         });
         if children.is_empty() {
             self.children.remove(parent);

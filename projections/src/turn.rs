@@ -9,6 +9,8 @@ pub struct Turn {
     pub id: Seq,
     pub lane: Lane,
     pub origin: Origin,
+    /// Further messages that it has read.
+    pub others: Vec<Seq>,
     pub started_at: Timestamp,
     pub deadline: Timestamp,
     pub step: Step,
@@ -20,6 +22,7 @@ pub struct Turn {
     pub failures: u32,
     /// Whether a tool's outcome has been lost.
     pub in_doubt: bool,
+    pub yielded: bool,
     pub model: Option<ModelRef>,
     pub usage: Usage,
 }
@@ -49,6 +52,8 @@ impl Turn {
             id: record.seq,
             lane: started.lane,
             origin,
+            others: Vec::new(),
+            yielded: false,
             started_at: record.at,
             deadline: started.deadline,
             step: Step::NeedsModel { not_before: record.at },
@@ -100,6 +105,7 @@ impl Turn {
                 Step::Tool { calls, side_effects: started.side_effects }
             }
             (Event::ToolFinished(finished), Some(calls)) => {
+                self.yielded |= finished.outcome == ToolOutcome::Yielded;
                 self.in_doubt |= finished.outcome == ToolOutcome::Unknown;
                 match finished.call.saturating_add(1) {
                     next if next < calls.count => Step::NeedsTool(Calls { next, ..calls }),

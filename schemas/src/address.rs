@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AccountId, ChannelId, ExternalId, Seq};
+use crate::json::is_default;
+use crate::{AccountId, ChannelId, ExternalId, PeerKind, Seq};
 
 /// One conversation on one channel.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -15,10 +16,25 @@ pub struct Address {
     pub thread_id: Option<ExternalId>,
 }
 
+impl Address {
+    /// Where RPC clients read their replies.
+    pub const OPERATOR: Self = Self {
+        channel: ChannelId::WEBCHAT,
+        account_id: AccountId::DEFAULT,
+        to: ExternalId::OPERATOR,
+        thread_id: None,
+    };
+}
+
 /// The message that set a piece of work off. Subagents inherit it, so results find their way back.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
     pub message: Seq,
     pub reply_to: Address,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chat: PeerKind,
+    /// Whether an owner sent it. No work has more rights than the message that set it off.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub owner: bool,
 }

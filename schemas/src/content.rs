@@ -3,16 +3,26 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::ExternalId;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Content {
     /// What someone wrote to an agent.
     Message {
         text: String,
+        /// The sender, where there can be several.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        from: Option<ExternalId>,
     },
     /// What a parent asked of a subagent.
     Task {
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        label: Option<String>,
+        /// The folder that its tools work in.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        workspace: Option<String>,
     },
     /// What a subagent reported to its parent.
     Announce {
@@ -41,14 +51,25 @@ impl Content {
     /// The words in it; empty for a config.
     pub fn text(&self) -> &str {
         match self {
-            Self::Message { text }
-            | Self::Task { text }
+            Self::Message { text, .. }
+            | Self::Task { text, .. }
             | Self::Announce { text }
             | Self::Reply { text, .. }
             | Self::ToolResult { text, .. }
             | Self::Note { text } => text,
             Self::Prompt(prompt) => &prompt.system,
             Self::Config(_) => "",
+        }
+    }
+
+    /// Whose words they are, in a transcript.
+    pub fn role(&self) -> &'static str {
+        match self {
+            Self::Message { .. } | Self::Task { .. } => "user",
+            Self::Announce { .. } => "subagent",
+            Self::Reply { .. } => "assistant",
+            Self::ToolResult { .. } => "tool",
+            Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => "gateway",
         }
     }
 

@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
 
+use crate::{ExternalId, RunId};
+
 /// Random bytes that keep erased content from being guessed from its digest.
 pub type Salt = [u8; 16];
 
@@ -72,11 +74,23 @@ impl<'de> Deserialize<'de> for Digest {
     }
 }
 
-/// Names something that the log holds at most once: an inbound message, a config or a prompt.
+/// Names something that the log holds at most once, such as an inbound message or a caller's request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct OnceKey(pub [u8; 16]);
 
 impl OnceKey {
+    pub fn of_spawn(key: &ExternalId) -> Self {
+        Self::of(&["spawn", key.as_str()])
+    }
+
+    pub fn of_send(key: &ExternalId) -> Self {
+        Self::of(&["send", key.as_str()])
+    }
+
+    pub fn of_run(run: RunId) -> Self {
+        Self::of(&["run", &run.to_string()])
+    }
+
     pub(crate) fn of(parts: &[&str]) -> Self {
         Self(Digest::of_parts(parts).prefix())
     }

@@ -76,6 +76,14 @@ impl fmt::Display for EventId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId(pub EventId);
 
+impl FromStr for RunId {
+    type Err = ulid::DecodeError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.trim().parse().map(|id| Self(EventId(id)))
+    }
+}
+
 impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -270,12 +278,20 @@ text_id!(
 
 impl ExternalId {
     pub const BYTES_MAX: usize = 256;
+    /// In a config's list or map: everyone, or every other.
+    pub const ANY: Self = Self(SmolStr::new_inline("*"));
     /// Whoever holds the gateway's token.
     pub const OPERATOR: Self = Self(SmolStr::new_inline("operator"));
 }
 
 impl From<u64> for ExternalId {
     fn from(number: u64) -> Self {
+        Self(number.to_smolstr())
+    }
+}
+
+impl From<i64> for ExternalId {
+    fn from(number: i64) -> Self {
         Self(number.to_smolstr())
     }
 }

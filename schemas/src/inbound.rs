@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ExternalId;
+use crate::json::is_default;
+use crate::{ExternalId, Pattern};
 
 /// The longest message that is accepted.
 pub const TEXT_BYTES_MAX: usize = 1024 * 1024;
@@ -17,13 +18,64 @@ pub struct Inbound {
     /// Who wrote it. In a direct chat that is the peer, unless stated.
     pub sender_id: Option<ExternalId>,
     pub thread_id: Option<ExternalId>,
+    pub context: RouteContext,
+    /// The platform says that it mentions us, or replies to us.
+    pub mentioned: bool,
     pub text: String,
 }
 
 impl Inbound {
+    pub fn new(id: ExternalId, peer: Peer, text: String) -> Self {
+        let context = RouteContext::default();
+        Self { id, peer, sender_id: None, thread_id: None, context, mentioned: false, text }
+    }
+
     pub fn sender(&self) -> Option<&ExternalId> {
         let direct_peer = (self.peer.kind == PeerKind::Direct).then_some(&self.peer.id);
         self.sender_id.as_ref().or(direct_peer)
+    }
+}
+
+/// What a platform knows of a conversation beyond its peer, for bindings to match.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RouteContext {
+    /// The chat that a thread or topic lives in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_peer: Option<Peer>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guild_id: Option<ExternalId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team_id: Option<ExternalId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub member_role_ids: Vec<Pattern>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amendment: Option<Box<Amendment>>,
+}
+
+/// A channel's changes to the generic route, as data, so that the decision stays pure.
+///
+/// With one, the key has a thread only if `key_thread` says so, and an account other than the
+/// channel's default answers only where a binding or a topic tells it to.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Amendment {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Topic>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_thread: Option<ExternalId>,
+}
+
+/// A part of a group that has settings, and perhaps an agent, of its own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Topic {
+    pub group: ExternalId,
+    pub id: ExternalId,
+}
+
+impl RouteContext {
+    pub fn topic(&self) -> Option<&Topic> {
+        self.amendment.as_ref()?.topic.as_ref()
     }
 }
 
@@ -34,9 +86,12 @@ pub struct Peer {
     pub id: ExternalId,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum PeerKind {
+    #[default]
     #[serde(alias = "dm")]
     Direct,
     Group,

@@ -11,3 +11,8 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_writer(&mut json, value).expect("it is plain data with string keys");
     String::from_utf8(json).expect("JSON is UTF-8")
 }
+
+/// For fields that are left out while they have their usual value.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

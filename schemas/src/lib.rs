@@ -3,6 +3,7 @@
 //! A consumer needs only [`Record::decode`] to turn a NATS message into a typed [`Event`].
 
 mod address;
+mod answer;
 pub mod config;
 mod content;
 mod digest;
@@ -13,18 +14,21 @@ mod json;
 mod record;
 pub mod rpc;
 mod session_key;
+mod spawn_arguments;
 pub mod step;
 mod time;
 
 pub use address::{Address, Origin};
+pub use answer::Answer;
 pub use content::{Content, Prompt, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt};
 pub use events::Event;
 pub use ids::{
     AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, RunId, Seq,
 };
-pub use inbound::{Inbound, Peer, PeerKind, TEXT_BYTES_MAX};
+pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::to_json;
 pub use record::{Actor, DecodeError, Entry, Record, published_json};
 pub use session_key::SessionKey;
+pub use spawn_arguments::{Attachment, SpawnArguments, SpawnContext};
 pub use time::Timestamp;

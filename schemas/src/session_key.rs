@@ -22,6 +22,12 @@ impl SessionKey {
         Self(format_smolstr!("agent:{agent}:{rest}"))
     }
 
+    /// For a key that was put together with care elsewhere, where speed counts.
+    pub fn from_built(key: &str) -> Self {
+        debug_assert!(key.parse::<Self>().is_ok(), "{key}");
+        Self(key.into())
+    }
+
     pub fn main(agent: &AgentId) -> Self {
         Self::new(agent, "main")
     }
@@ -46,8 +52,13 @@ impl SessionKey {
         AgentId::from_checked(self.parts().0)
     }
 
+    /// What follows `agent:<agent>:`.
+    pub fn rest(&self) -> &str {
+        self.parts().1
+    }
+
     pub fn is_subagent(&self) -> bool {
-        self.parts().1.starts_with("subagent:")
+        self.rest().starts_with("subagent:")
     }
 
     /// What the log indexes in place of the key: the first eight bytes of its SHA-256.

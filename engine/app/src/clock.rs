@@ -8,6 +8,10 @@ pub(crate) fn now() -> Timestamp {
     Timestamp::from_millis(chrono::Utc::now().timestamp_millis())
 }
 
+pub(crate) fn utc_offset_seconds() -> i32 {
+    chrono::Local::now().offset().local_minus_utc()
+}
+
 /// The log's time, which can neither run backwards nor stand still, since timers go by it. While
 /// the wall clock is behind, it runs at half speed until the two agree again.
 pub(crate) struct Clock {

@@ -8,6 +8,7 @@ pub mod client;
 mod clock;
 pub mod config;
 mod current;
+pub mod decide;
 mod error;
 mod gateway;
 pub mod log;
@@ -18,6 +19,7 @@ pub mod servers;
 mod settings;
 mod writer;
 
+pub use clawtrail_core as core;
 pub use clawtrail_projections as projections;
 pub use clawtrail_schemas as schemas;
 pub use clawtrail_sdk as sdk;

@@ -6,10 +6,11 @@ mod providers;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clawtrail_core::{Rules, ToolRule};
+use clawtrail_core::{ChannelRule, Rules, ToolRule};
 use clawtrail_plugins::channels::Webhook;
 use clawtrail_plugins::providers::OpenAiCompletions;
 use clawtrail_schemas::ChannelId;
+use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
 
@@ -86,20 +87,27 @@ impl Catalog {
 
 impl Plugins {
     pub fn rules(&self, loaded: &LoadedConfig) -> Rules {
-        let exact = self.channels.iter().filter(|(_, channel)| channel.has_exact_ids());
-        let tools = self.tools.values();
-        Rules {
-            config: loaded.config.clone(),
-            logged_config: loaded.logged.clone(),
-            exact_id_channels: exact.map(|(id, _)| id.clone()).collect(),
-            tools: tools
-                .map(|tool| ToolRule {
-                    definition: tool.definition(),
-                    side_effects: tool.has_side_effects(),
-                })
-                .collect(),
-        }
+        let channels = self.channels.iter().map(|(id, accounts)| (id.clone(), accounts.rule()));
+        let rule = |tool: &Arc<dyn Tool>| ToolRule {
+            definition: tool.definition(),
+            side_effects: tool.has_side_effects(),
+        };
+        Rules::new(
+            loaded.config.clone(),
+            loaded.logged.clone(),
+            channels.collect(),
+            self.tools.values().map(rule).collect(),
+        )
     }
+}
+
+/// For deciding with no gateway, where no plugin can be set up since no secret is at hand.
+pub(crate) fn offline_rules(config: Config) -> Rules {
+    let webhook = (
+        "webhook".parse().expect("it is a name"),
+        ChannelRule { exact_ids: true, chunk_limit: None },
+    );
+    Rules::new(Arc::new(config), serde_json::Value::Null, [webhook].into(), Vec::new())
 }
 
 fn refusal(SetupError(problem): &SetupError) -> Fault {

@@ -4,7 +4,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clawtrail_core::{Command, ModelCall, Sending, ToolRun, Work};
+use clawtrail_core::delivery::chunk;
+use clawtrail_core::{Command, HistoryRead, ModelCall, Sending, ToolRun, Work};
 use clawtrail_schemas::events::FailureReason;
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
 use clawtrail_schemas::{Content, Seq};
@@ -77,6 +78,15 @@ impl Runner {
                     output,
                 });
             }),
+            Work::ReadHistory(read) => self.spawn(read.step, async move {
+                let output =
+                    steps.read_history(&read).await.map(shorten).map_err(|error| error.to_string());
+                steps.writer.hand_in(Command::ToolDone {
+                    session: read.session,
+                    step: read.step,
+                    output,
+                });
+            }),
             Work::Send(sending) => self.spawn(sending.step, async move {
                 let result =
                     unless_panic(steps.send(&sending), || Err(SendError::unavailable(PANICKED)))
@@ -141,6 +151,14 @@ impl Steps {
         output.map(shorten).map_err(shorten)
     }
 
+    async fn read_history(&self, read: &HistoryRead) -> Result<String, LogError> {
+        let transcript = self.contents.log().session(&read.of).await?.transcript;
+        let latest =
+            self.fetch(&transcript[transcript.len().saturating_sub(read.entries)..]).await?;
+        let lines = latest.iter().map(|content| format!("{}: {}", content.role(), content.text()));
+        Ok(lines.collect::<Vec<_>>().join("\n"))
+    }
+
     async fn send(&self, sending: &Sending) -> Result<(), SendError> {
         let plugins = self.plugins.get();
         let accounts = plugins.channels.get(&sending.address.channel);
@@ -155,7 +173,11 @@ impl Steps {
         let text =
             content.first().ok_or_else(|| SendError::rejected("its text has been erased"))?.text();
 
-        let outbound = Outbound { idempotency_key: sending.key, address: &sending.address, text };
+        let part = sending
+            .part
+            .and_then(|(index, limit)| chunk::split(text, limit).into_iter().nth(index as usize));
+        let text = part.as_deref().unwrap_or(text);
+        let outbound = Outbound { idempotency_key: &sending.key, address: &sending.address, text };
         let result = tokio::time::timeout(SEND_TIMEOUT, channel.send(outbound)).await;
         let result =
             result.unwrap_or_else(|_| Err(SendError::unavailable("the channel did not answer")));

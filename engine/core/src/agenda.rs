@@ -64,7 +64,7 @@ impl Agenda {
         self.waiting[lane as usize].insert(oldest_input, session.clone());
     }
 
-    pub fn next_for_slot(&mut self, lane: Lane) -> Option<SessionKey> {
-        self.waiting[lane as usize].pop_first().map(|(_, session)| session)
+    pub fn next_for_slot(&mut self, lane: Lane) -> Option<(Seq, SessionKey)> {
+        self.waiting[lane as usize].pop_first()
     }
 }

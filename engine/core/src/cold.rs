@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_projections::Transcript;
+use clawtrail_projections::Session;
 use clawtrail_schemas::{Content, OnceKey, Seq, SessionKey};
 use foldhash::{HashMap, HashSet};
 
@@ -19,7 +19,7 @@ pub struct Cold {
     /// Those of the keys that are in the log.
     pub seen: HashMap<OnceKey, Seq>,
     /// One for each session asked for; empty if the session is new.
-    pub transcripts: HashMap<SessionKey, Transcript>,
+    pub sessions: HashMap<SessionKey, Session>,
     /// Erased content is left out.
     pub contents: HashMap<Seq, Arc<Content>>,
 }

@@ -4,7 +4,8 @@ use clawtrail_schemas::events::DropReason;
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
 use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey};
 
-use crate::Rules;
+use crate::route::Target;
+use crate::{Operation, Rules};
 
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
@@ -16,6 +17,7 @@ pub enum Command {
     /// New rules, or why an edited config gave none. It must be alone in its batch.
     Reconfigure(Result<Box<Rules>, String>),
     Receive(Message),
+    Operate(Operation),
     ModelDone {
         session: SessionKey,
         step: Seq,
@@ -40,13 +42,22 @@ impl Command {
             Self::ModelDone { step, .. }
             | Self::ToolDone { step, .. }
             | Self::SendDone { step, .. } => Some(*step),
-            Self::Start(_) | Self::Stop | Self::Reconfigure(_) | Self::Receive(_) => None,
+            Self::Start(_)
+            | Self::Stop
+            | Self::Reconfigure(_)
+            | Self::Receive(_)
+            | Self::Operate(_) => None,
         }
     }
 
     /// How much text it adds to the log.
     pub fn text_bytes(&self) -> usize {
         match self {
+            Self::Operate(Operation::Send { text, .. }) => text.len(),
+            Self::Operate(Operation::Spawn { arguments, .. }) => {
+                clawtrail_schemas::to_json(arguments).len()
+            }
+            Self::Operate(_) => 0,
             Self::Receive(message) => message.inbound.text.len(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
             Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
@@ -80,13 +91,11 @@ pub enum Source {
         account: AccountId,
     },
     /// A client with the gateway's token, which may choose its session.
-    Rpc {
-        session: Option<SessionKey>,
-    },
+    Rpc(Target),
 }
 
-/// What became of a [`Command::Receive`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What became of a [`Command::Receive`] or a [`Command::Operate`].
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Receipt {
     /// For a duplicate, `seq` is the position of the original.
     Accepted {
@@ -97,4 +106,6 @@ pub enum Receipt {
         seq: Seq,
         reason: DropReason,
     },
+    /// An operation that cannot be done, and why.
+    Refused(String),
 }

@@ -5,17 +5,17 @@ use clawtrail_schemas::{Entry, SessionKey, Timestamp};
 
 use crate::agenda::{Agenda, Subject};
 use crate::gateway::Versions;
+use crate::sessions::Sessions;
 use crate::trail::Trail;
-use crate::transcripts::Transcripts;
 use crate::{Cold, Command, Needs, Receipt, Rules, Update, Work};
-use crate::{delivery, gateway, lane, message, model, tool, turn};
+use crate::{delivery, gateway, lane, message, model, operation, tool, turn};
 
 #[derive(Debug)]
 pub struct Engine {
     pub(crate) rules: Rules,
     pub(crate) versions: Versions,
     pub(crate) state: State,
-    pub(crate) transcripts: Transcripts,
+    pub(crate) sessions: Sessions,
     pub(crate) agenda: Agenda,
 }
 
@@ -23,6 +23,8 @@ pub struct Engine {
 #[derive(Debug, Clone, Copy)]
 pub struct Moment {
     pub now: Timestamp,
+    /// Of the host's time zone, for daily resets.
+    pub utc_offset_seconds: i32,
     /// Fresh random bits, from which event ids are counted.
     pub entropy: u128,
 }
@@ -31,7 +33,7 @@ pub struct Moment {
 pub struct Decided {
     /// To be committed together. The engine has folded them in already.
     pub entries: Vec<Entry>,
-    /// One for each [`Command::Receive`], in order.
+    /// One for each [`Command::Receive`] and [`Command::Operate`], in order.
     pub receipts: Vec<Receipt>,
     pub updates: Vec<Update>,
     pub work: Vec<Work>,
@@ -39,8 +41,12 @@ pub struct Decided {
 
 impl Engine {
     pub fn new(rules: Rules, state: State) -> Self {
-        let (versions, transcripts, agenda) = Default::default();
-        Self { rules, versions, state, transcripts, agenda }
+        let (versions, sessions, agenda) = Default::default();
+        Self { rules, versions, state, sessions, agenda }
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
     }
 
     pub fn state(&self) -> &State {
@@ -59,8 +65,9 @@ impl Engine {
             match command {
                 Command::Start(_) => {
                     needs.keys.extend(gateway::once_keys(&self.rules));
-                    let parents = self.state.subagents.iter().map(|(_, run)| &run.parent);
-                    for session in self.state.lanes.iter().map(|(key, _)| key).chain(parents) {
+                    let runs =
+                        self.state.subagents.iter().flat_map(|(child, run)| [child, &run.parent]);
+                    for session in self.state.lanes.iter().map(|(key, _)| key).chain(runs) {
                         self.need_session(session, &mut needs);
                         self.need_calls(session, &mut needs);
                     }
@@ -69,10 +76,30 @@ impl Engine {
                     needs.keys.extend(rules.iter().flat_map(|rules| gateway::once_keys(rules)))
                 }
                 Command::Receive(message) => {
-                    needs.keys.push(message.facts().once_key());
-                    if let Ok(route) = message::judge(&self.rules, message) {
-                        self.need_session(&route.session, &mut needs);
+                    let facts = message.facts();
+                    needs.keys.push(facts.once_key());
+                    // An earlier command of this batch may unbind the conversation, so both are read.
+                    let bound = self
+                        .state
+                        .conversations
+                        .get(&facts.reply_to())
+                        .map(|bound| bound.session.clone());
+                    for session in message
+                        .route(&self.rules, None)
+                        .map(|route| route.session)
+                        .into_iter()
+                        .chain(bound)
+                    {
+                        self.need_session(&session, &mut needs);
                     }
+                }
+                Command::Operate(operation) => {
+                    let Some((key, target)) = operation.needs() else { continue };
+                    needs.keys.push(key);
+                    target
+                        .resolve(&self.rules)
+                        .iter()
+                        .for_each(|session| self.need_session(session, &mut needs));
                 }
                 Command::ToolDone { session, .. } => self.need_calls(session, &mut needs),
                 Command::Stop | Command::ModelDone { .. } | Command::SendDone { .. } => {}
@@ -82,7 +109,7 @@ impl Engine {
     }
 
     pub fn decide(&mut self, commands: Vec<Command>, mut cold: Cold, moment: Moment) -> Decided {
-        self.transcripts.load(std::mem::take(&mut cold.transcripts));
+        self.sessions.load(std::mem::take(&mut cold.sessions));
         let mut trail = Trail::new(self, cold, moment);
         for command in commands {
             record(&mut trail, command);
@@ -91,12 +118,12 @@ impl Engine {
         trail.engine.agenda.wake_due(trail.now);
         settle(&mut trail);
         let decided = trail.decided;
-        self.transcripts.trim(&self.state);
+        self.sessions.trim(&self.state);
         decided
     }
 
     fn need_session(&self, session: &SessionKey, needs: &mut Needs) {
-        if self.transcripts.get(session).is_none() {
+        if self.sessions.get(session).is_none() {
             needs.sessions.insert(session.clone());
         }
     }
@@ -114,6 +141,10 @@ fn record(trail: &mut Trail, command: Command) {
         Command::Reconfigure(rules) => gateway::reconfigure(trail, rules),
         Command::Receive(message) => {
             let receipt = message::receive(trail, message);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::Operate(operation) => {
+            let receipt = operation::operate(trail, operation);
             trail.decided.receipts.push(receipt);
         }
         Command::ModelDone { session, step, result } => model::done(trail, &session, step, result),

@@ -41,31 +41,30 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
     let is_new = state.head == Seq::ZERO;
     let downtime_ms = if is_new { 0 } else { trail.now.since(state.at).as_millis() as u64 };
     if is_new {
-        trail.emit(Draft::by(Some(Actor::Gateway), LogCreated { format: LOG_FORMAT }));
+        trail.emit(Draft::new(Actor::Gateway, LogCreated { format: LOG_FORMAT }));
     }
 
     let config = record_rules(trail);
     let Start { build, snapshot } = start;
     let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
-    trail.emit(Draft::by(Some(Actor::Gateway), started));
+    trail.emit(Draft::new(Actor::Gateway, started));
     wake_everything(trail);
 }
 
 pub(crate) fn stop(trail: &mut Trail) {
-    trail.emit(Draft::by(Some(Actor::Gateway), GatewayStopped {}));
+    trail.emit(Draft::new(Actor::Gateway, GatewayStopped {}));
 }
 
 pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) {
-    let actor = Some(Actor::ConfigFile);
     match rules {
         Ok(rules) => {
             trail.engine.rules = *rules;
             let config = record_rules(trail);
-            trail.emit(Draft::by(actor, ConfigApplied { config }));
+            trail.emit(Draft::new(Actor::ConfigFile, ConfigApplied { config }));
         }
         Err(text) => {
             let rejected = ConfigRejected { config: trail.config_version() };
-            trail.emit(Draft::by(actor, rejected).content(Content::Note { text }));
+            trail.emit(Draft::new(Actor::ConfigFile, rejected).content(Content::Note { text }));
         }
     }
 }
@@ -89,7 +88,12 @@ fn previous_run(state: &State) -> PreviousRun {
 
 fn wake_everything(trail: &mut Trail) {
     let state = trail.state();
-    let sessions = state.lanes.iter().map(|(session, _)| Subject::Session(session.clone()));
+    let sessions = state
+        .lanes
+        .iter()
+        .map(|(session, _)| session)
+        .chain(state.subagents.iter().map(|(child, _)| child));
+    let sessions = sessions.map(|session| Subject::Session(session.clone()));
     let deliveries = state.deliveries.iter().map(|(id, _)| Subject::Delivery(*id));
     let mut subjects: Vec<_> = sessions.chain(deliveries).collect();
     // The order of a hash map would make the same state give different events.
@@ -101,7 +105,7 @@ fn wake_everything(trail: &mut Trail) {
 
 fn record_once(trail: &mut Trail, (event, content): (Event, Content)) -> Seq {
     let seen = event.once_key().and_then(|key| trail.seen(key));
-    seen.unwrap_or_else(|| trail.emit(Draft::by(Some(Actor::ConfigFile), event).content(content)))
+    seen.unwrap_or_else(|| trail.emit(Draft::new(Actor::ConfigFile, event).content(content)))
 }
 
 fn config_version(rules: &Rules) -> (Event, Content) {

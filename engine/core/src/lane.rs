@@ -1,24 +1,32 @@
-//! When a turn may start: one at a time in a session, and so many at once in a global lane.
+//! When a turn may start and what it reads: one at a time in a session, so many at once in a
+//! global lane, and each message as its queue mode says.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use clawtrail_projections::InputKind;
-use clawtrail_schemas::SessionKey;
+use clawtrail_projections::{Input, InputKind, State, Turn};
+use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{Lane, TurnStarted};
 use clawtrail_schemas::rpc::{Lifecycle, Progress};
+use clawtrail_schemas::{Origin, Seq, SessionKey, Timestamp};
 
 use crate::trail::{Draft, Trail};
 
-/// For a session with no turn running. The oldest input gets the next free slot.
-pub(crate) fn ask_for_slot(trail: &mut Trail, session: &SessionKey) {
+/// For a session with no turn running. Returns when to ask again, if it is waiting for quiet.
+pub(crate) fn ask_for_slot(trail: &mut Trail, session: &SessionKey) -> Option<Timestamp> {
     let state = trail.state();
-    let Some(oldest) = state.lanes.get(session).and_then(|lane| lane.queue.front()) else { return };
-    let lane = if state.subagents.run(session).is_some() { Lane::Subagent } else { Lane::Main };
-    let oldest = oldest.seq;
+    let queue = &state.lanes.get(session)?.queue;
+    let oldest = queue.front()?;
+    let quiet_until = companions(queue).chain([oldest]).filter_map(|input| input.quiet_until).max();
+    if quiet_until.is_some_and(|time| time > trail.now) {
+        return quiet_until;
+    }
+    let (lane, oldest) = (lane_for(state, session, oldest), oldest.seq);
     trail.engine.agenda.wait_for_slot(lane, oldest, session);
+    None
 }
 
-/// Returns whether a session got a slot.
+/// The oldest input gets the next free slot. Returns whether there may be more to do.
 pub(crate) fn start_next_turn(trail: &mut Trail) -> bool {
     let defaults = &trail.config().agents.defaults;
     let widths = [
@@ -27,31 +35,82 @@ pub(crate) fn start_next_turn(trail: &mut Trail) -> bool {
     ];
     for (lane, width) in widths {
         if trail.state().lanes.running(lane) < width.get()
-            && let Some(session) = trail.engine.agenda.next_for_slot(lane)
+            && let Some((oldest, session)) = trail.engine.agenda.next_for_slot(lane)
         {
-            start_turn(trail, &session, lane);
+            start_turn(trail, &session, oldest, lane);
             return true;
         }
     }
     false
 }
 
-fn start_turn(trail: &mut Trail, session: &SessionKey, lane: Lane) {
-    let state = trail.state();
-    let Some(queue) = state.lanes.get(session).map(|lane| &lane.queue) else { return };
-    let Some(first) = queue.front() else { return };
-    // Results that answer the same message are read together, so that they make one reply.
-    let siblings = queue.iter().skip(1).filter(|input| {
-        input.kind == InputKind::Announce && input.origin.message == first.origin.message
+/// The queued messages that came in `mode` for this turn. One from another conversation, or from
+/// someone with other rights, waits for a turn of its own.
+pub(crate) fn aimed_at(
+    state: &State,
+    session: &SessionKey,
+    turn: &Turn,
+    mode: QueueMode,
+) -> Vec<Seq> {
+    let queue = state.lanes.get(session).into_iter().flat_map(|lane| &lane.queue);
+    let aimed = queue.filter(|input| {
+        input.mode == mode && input.seq > turn.id && may_share(&input.origin, &turn.origin)
     });
-    let siblings = siblings.map(|input| input.seq).collect();
+    aimed.filter(|_| turn.lane == Lane::Main).map(|input| input.seq).collect()
+}
 
-    let timeout = trail.config().agents.defaults.timeout_seconds;
-    let own_deadline = trail.now + Duration::from_secs(timeout.get().into());
-    let run_deadline = state.subagents.run(session).map(|run| run.deadline);
-    let deadline = run_deadline.map_or(own_deadline, |run| run.min(own_deadline));
+fn may_share(one: &Origin, other: &Origin) -> bool {
+    one.reply_to == other.reply_to && one.owner == other.owner
+}
 
-    trail.emit(Draft::caused(session, first.seq, TurnStarted { lane, deadline }).inputs(siblings));
+fn lane_for(state: &State, session: &SessionKey, input: &Input) -> Lane {
+    if state.subagents.serves(session, input.origin.message) { Lane::Subagent } else { Lane::Main }
+}
+
+/// The later inputs that share a turn with the first.
+fn companions(queue: &VecDeque<Input>) -> impl Iterator<Item = &Input> {
+    let mut inputs = queue.iter();
+    let first = inputs.next();
+    let mut latest = first;
+    inputs.filter(move |input| {
+        let (Some(first), Some(before)) = (first, latest) else { return false };
+        let joins = match (first.kind, input.kind) {
+            // Results that answer the same message are read together, so that they make one reply.
+            (InputKind::Announce, InputKind::Announce) => {
+                input.origin.message == first.origin.message
+            }
+            (InputKind::Message, InputKind::Message) if may_share(&first.origin, &input.origin) => {
+                let is_debounced = input.actor == before.actor
+                    && before.quiet_until.is_some_and(|time| input.at < time);
+                is_debounced || matches!(input.mode, QueueMode::Collect | QueueMode::Interrupt)
+            }
+            _ => false,
+        };
+        latest = if joins { Some(input) } else { latest };
+        joins
+    })
+}
+
+fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) {
+    // The queue may have been emptied since the session asked for this slot.
+    let Some(queue) = trail.state().lanes.get(session).map(|lane| &lane.queue) else { return };
+    let Some(first) = queue.front().filter(|first| first.seq == oldest) else { return };
+    let inputs: Vec<_> = companions(queue).map(|input| input.seq).collect();
+
+    let address = &first.origin.reply_to;
+    let of_account =
+        trail.engine.rules.account(&address.channel, &address.account_id).history_limit;
+    let limit = of_account.unwrap_or(trail.config().messages.group_chat.history_limit) as usize;
+    let heard = &trail.session(session).overheard;
+    let heard =
+        &heard[..heard.partition_point(|seq| first.kind == InputKind::Message && *seq < oldest)];
+    let overheard = heard[heard.len().saturating_sub(limit)..].to_vec();
+
+    let deadline = trail.now
+        + Duration::from_secs(trail.config().agents.defaults.timeout_seconds.get().into());
+    trail.emit(
+        Draft::caused(session, oldest, TurnStarted { lane, deadline, overheard }).inputs(inputs),
+    );
     if let Some(turn) = trail.state().lanes.turn(session).cloned() {
         trail.tell(&turn, || Progress::Lifecycle(Lifecycle::Start));
     }

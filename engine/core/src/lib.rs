@@ -5,31 +5,39 @@
 //! [`Command::Start`] over everything that is live.
 //!
 //! A message passes through the modules in this order: `message`, `admission`, `route`, `lane`,
-//! `turn`, `model`, `tool`, `spawn`, `announce`, `delivery`.
+//! `turn`, `model`, `tool`, `spawn`, `announce`, `delivery`. The public modules hold the rules that
+//! need no state, so that they can be asked on their own.
 
 mod admission;
 mod agenda;
 mod announce;
+mod chat_command;
 mod cold;
 mod command;
-mod delivery;
+mod conversation;
+pub mod delivery;
 mod engine;
 mod gateway;
 mod lane;
 mod message;
 mod model;
+mod operation;
+mod pairing;
 mod prompt;
-mod route;
+pub mod route;
 mod rules;
-mod spawn;
+mod session;
+mod session_tools;
+mod sessions;
+pub mod spawn;
 mod tool;
 mod trail;
-mod transcripts;
 mod turn;
 mod work;
 
 pub use cold::{Cold, Needs};
 pub use command::{Command, Message, Receipt, Source, Start};
 pub use engine::{Decided, Engine, Moment};
-pub use rules::{Rules, ToolRule};
-pub use work::{ModelCall, Sending, ToolRun, Update, Work};
+pub use operation::Operation;
+pub use rules::{ChannelRule, Rules, ToolRule};
+pub use work::{HistoryRead, ModelCall, Sending, ToolRun, Update, Work};

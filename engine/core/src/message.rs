@@ -1,19 +1,30 @@
-//! A message at the door: repeat, refusal, or a place in a session's queue.
+//! A message at the door: a repeat, a refusal, a command, or a place in a session's queue.
 
-use clawtrail_projections::InputKind;
-use clawtrail_schemas::events::{DropReason, MessageDropped, MessageReceived, RouteDecided};
-use clawtrail_schemas::{AccountId, Actor, ChannelId, Content, SessionKey};
+use std::time::Duration;
+
+use clawtrail_projections::{BoundConversation, InputKind};
+use clawtrail_schemas::config::QueueMode;
+use clawtrail_schemas::events::{
+    DropReason, Handling, MessageDropped, MessageReceived, PairedSender, Purpose, RouteDecided,
+};
+use clawtrail_schemas::{
+    AccountId, Actor, ChannelId, Content, ExternalId, PeerKind, SessionKey, Timestamp,
+};
 
 use crate::route::{self, Route};
-use crate::trail::{Draft, Trail};
-use crate::{Message, Receipt, Rules, Source, admission};
+use crate::trail::{Draft, Trail, Why};
+use crate::{
+    Message, Receipt, Rules, Source, admission, chat_command, conversation, pairing, session,
+};
+
+const COLLECT_QUIET_MS: u32 = 500;
 
 impl Message {
-    /// What the log keeps of it for good.
+    /// What the log keeps of it for good, before anything is decided.
     pub fn facts(&self) -> MessageReceived {
         let (channel, account_id) = match &self.source {
             Source::Channel { channel, account } => (channel.clone(), account.clone()),
-            Source::Rpc { .. } => (ChannelId::WEBCHAT, AccountId::DEFAULT),
+            Source::Rpc(_) => (ChannelId::WEBCHAT, AccountId::DEFAULT),
         };
         MessageReceived {
             channel,
@@ -21,51 +32,167 @@ impl Message {
             peer: self.inbound.peer.clone(),
             thread_id: self.inbound.thread_id.clone(),
             message_id: self.inbound.id.clone(),
+            context: self.inbound.context.clone(),
+            handling: Handling::default(),
         }
     }
-}
 
-/// The part of the decision that needs no state.
-pub(crate) fn judge(rules: &Rules, message: &Message) -> Result<Route, DropReason> {
-    match &message.source {
-        Source::Channel { channel, account } => {
-            admission::decide(rules.config.channels.get(channel), &message.inbound)?;
-            Ok(route::from_channel(rules, channel, account, &message.inbound))
+    pub fn route(
+        &self,
+        rules: &Rules,
+        bound: Option<&BoundConversation>,
+    ) -> Result<Route, DropReason> {
+        match &self.source {
+            Source::Channel { channel, account } => {
+                let inbound = &self.inbound;
+                let (peer, thread, context) =
+                    (&inbound.peer, inbound.thread_id.as_ref(), &inbound.context);
+                route::decide(
+                    rules,
+                    route::Request { channel, account, peer, thread, context },
+                    bound,
+                )
+            }
+            Source::Rpc(target) => route::from_rpc(rules, target),
         }
-        Source::Rpc { session } => route::from_rpc(session.as_ref()),
+    }
+
+    fn is_from_rpc(&self) -> bool {
+        matches!(self.source, Source::Rpc(_))
+    }
+
+    fn actor(&self) -> Actor {
+        let sender = self.inbound.sender().unwrap_or(&self.inbound.peer.id).clone();
+        if self.is_from_rpc() { Actor::Token(sender) } else { Actor::Sender(sender) }
     }
 }
 
 pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
-    let facts = message.facts();
+    let mut facts = message.facts();
     if let Some(seq) = trail.seen(facts.once_key()) {
         return Receipt::Accepted { seq, duplicate: true };
     }
-    let config = trail.config_version();
-    let actor = message.inbound.sender().cloned().map(match message.source {
-        Source::Channel { .. } => Actor::Sender,
-        Source::Rpc { .. } => Actor::Token,
-    });
+    let (Route { session, reasons }, handling) = match judge(trail, &message, &facts) {
+        Ok(verdict) => verdict,
+        Err(reason) => return drop_message(trail, &message, facts, reason),
+    };
+    let due_reset =
+        session::due_reset(trail, &session, &facts).filter(|_| handling.purpose == Purpose::Turn);
+    let command = chat_command::parse(&trail.engine.rules, &message.inbound.text);
+    facts.handling = handling;
+    let origin = facts.origin(trail.next_seq());
 
-    let verdict = judge(&trail.engine.rules, &message)
-        .and_then(|route| check_room(trail, &route.session).map(|()| route));
-    match verdict {
-        Ok(Route { session, matched_by, dm_scope }) => {
-            let content = Content::Message { text: message.inbound.text };
-            let seq = trail.emit(Draft::by(actor, facts).in_session(&session).content(content));
-            trail.emit(Draft::caused(&session, seq, RouteDecided { matched_by, dm_scope, config }));
-            Receipt::Accepted { seq, duplicate: false }
-        }
-        Err(reason) => {
-            let seq =
-                trail.emit(Draft::by(actor, MessageDropped { message: facts, reason, config }));
-            Receipt::Dropped { seq, reason }
-        }
+    let from = message.inbound.sender_id.clone().filter(|_| facts.peer.kind != PeerKind::Direct);
+    let draft = Draft::caused(&session, Why::Actor(message.actor()), facts);
+    let seq = trail.emit(draft.content(Content::Message { text: message.inbound.text, from }));
+    trail.emit(Draft::caused(
+        &session,
+        seq,
+        RouteDecided { config: trail.config_version(), ..reasons },
+    ));
+    if let Some(command) = command {
+        chat_command::run(trail, &session, &origin, command);
+    } else if let Some(trigger) = due_reset {
+        session::reset(trail, &session, seq.into(), trigger, None);
     }
+    Receipt::Accepted { seq, duplicate: false }
 }
 
-fn check_room(trail: &Trail, session: &SessionKey) -> Result<(), DropReason> {
+fn judge(
+    trail: &mut Trail,
+    message: &Message,
+    facts: &MessageReceived,
+) -> Result<(Route, Handling), DropReason> {
+    let sender = message.inbound.sender();
+    if !message.is_from_rpc() {
+        let is_paired = paired_sender(facts, sender)
+            .is_some_and(|sender| trail.state().pairing.approved.contains(&sender));
+        admission::decide(&trail.engine.rules, facts, sender, is_paired)?;
+    }
+    let bound = conversation::binding_of(trail, &facts.reply_to());
+    let rules = &trail.engine.rules;
+    let route = message.route(rules, bound.as_ref())?;
+
+    let is_addressed = || {
+        message.inbound.mentioned
+            || !admission::requires_mention(rules, facts)
+            || rules.is_mentioned(&route.session.agent(), &message.inbound.text)
+    };
+    let purpose = match chat_command::parse(rules, &message.inbound.text) {
+        Some(_)
+            if message.is_from_rpc() || admission::may_command(rules, &facts.channel, sender) =>
+        {
+            Purpose::Command
+        }
+        Some(_) => return Err(DropReason::CommandNotAllowed),
+        None if !is_addressed() => Purpose::NotMentioned,
+        None if has_room(trail, &route.session) => Purpose::Turn,
+        None => return Err(DropReason::QueueFull),
+    };
+    let queue = &rules.config.messages.queue;
+    let mode = queue.by_channel.get(&facts.channel).copied().unwrap_or(queue.mode);
+    let handling = Handling {
+        purpose,
+        mode,
+        quiet_until: quiet_until(trail, message, &facts.channel, &route.session, mode)
+            .filter(|_| purpose == Purpose::Turn),
+        owner: message.is_from_rpc()
+            || sender.is_some_and(|sender| rules.is_owner(&facts.channel, sender)),
+        keeps_last_route: route.session.rest() == "main"
+            && admission::is_guest(rules, facts, sender),
+    };
+    Ok((route, handling))
+}
+
+fn has_room(trail: &Trail, session: &SessionKey) -> bool {
     let queued = trail.state().lanes.get(session).map_or(0, |lane| lane.queued(InputKind::Message));
-    let has_room = queued < trail.config().messages.queue.cap.get() as usize;
-    if has_room { Ok(()) } else { Err(DropReason::QueueFull) }
+    queued < trail.config().messages.queue.cap.get() as usize
+}
+
+fn quiet_until(
+    trail: &Trail,
+    message: &Message,
+    channel: &ChannelId,
+    session: &SessionKey,
+    mode: QueueMode,
+) -> Option<Timestamp> {
+    let messages = &trail.config().messages;
+    // A client's message is whole; people on a channel type theirs in pieces.
+    let for_all = messages.inbound.debounce_ms.filter(|_| !message.is_from_rpc());
+    let debounce = messages.inbound.by_channel.get(channel).copied().or(for_all);
+    let collects = mode == QueueMode::Collect && trail.state().lanes.get(session).is_some();
+    let collect = collects.then(|| {
+        messages.queue.debounce_ms_by_channel.get(channel).copied().unwrap_or(COLLECT_QUIET_MS)
+    });
+    debounce
+        .max(collect)
+        .filter(|millis| *millis > 0)
+        .map(|millis| trail.now + Duration::from_millis(millis.into()))
+}
+
+fn drop_message(
+    trail: &mut Trail,
+    message: &Message,
+    facts: MessageReceived,
+    reason: DropReason,
+) -> Receipt {
+    let stranger = paired_sender(&facts, message.inbound.sender())
+        .filter(|_| reason == DropReason::PairingRequired);
+    let (reason, needs_code) =
+        stranger.as_ref().map_or((reason, false), |stranger| pairing::judge(trail, stranger));
+    let address = facts.reply_to();
+    let dropped = MessageDropped { message: facts, reason, config: trail.config_version() };
+    let seq = trail.emit(Draft::new(Why::Actor(message.actor()), dropped));
+    if let Some(stranger) = stranger.filter(|_| needs_code) {
+        pairing::request(trail, seq, stranger, &address);
+    }
+    Receipt::Dropped { seq, reason }
+}
+
+fn paired_sender(facts: &MessageReceived, sender: Option<&ExternalId>) -> Option<PairedSender> {
+    Some(PairedSender {
+        channel: facts.channel.clone(),
+        account_id: facts.account_id.clone(),
+        sender_id: sender?.clone(),
+    })
 }

@@ -8,30 +8,41 @@ use clawtrail_schemas::events::{
 };
 use clawtrail_schemas::rpc::{Lifecycle, Progress};
 use clawtrail_schemas::step::{ModelError, ModelReply};
-use clawtrail_schemas::{Content, Seq, SessionKey};
+use clawtrail_schemas::{Content, ModelRef, Seq, SessionKey};
 
 use crate::prompt::Role;
 use crate::trail::{Draft, Trail, audience};
-use crate::{ModelCall, Work, spawn, tool};
+use crate::{ModelCall, Work, tool};
 
 /// After the first, second and third failure that may pass.
 const RETRY_WAITS: [Duration; 3] =
     [Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(8)];
 
+/// The model that a session's next call would use.
+pub(crate) fn of<'a>(trail: &'a Trail, session: &SessionKey) -> Option<&'a ModelRef> {
+    trail.session(session).model.as_ref().or_else(|| trail.config().agents.model(&session.agent()))
+}
+
 pub(crate) fn request(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
-    let model = trail.config().agents.model(&session.agent()).expect("checked at start").clone();
-    let role = Role::at_depth(spawn::depth(trail.state(), session), &trail.engine.rules);
+    let Some(model) = of(trail, session).cloned() else {
+        return failed(
+            trail,
+            session,
+            turn,
+            ModelError::new(FailureReason::ModelNotFound, "its agent has no model"),
+        );
+    };
+    let role = Role::at_depth(trail.session(session).depth(), &trail.engine.rules);
     let prompt = trail.engine.versions.prompt(role);
     let requested = ModelRequested { model: model.clone(), attempt: turn.attempts + 1, prompt };
     let step = trail.emit(Draft::caused(session, turn.last, requested));
 
-    let transcript = trail.engine.transcripts.get(session).expect("a live session stays in memory");
     trail.start(Work::CallModel(ModelCall {
         step,
         session: session.clone(),
         model,
         prompt,
-        transcript: transcript.entries.clone(),
+        transcript: trail.session(session).transcript.clone(),
         audience: audience(turn),
     }));
 }
@@ -45,7 +56,7 @@ pub(crate) fn done(
     let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.last == step;
     let Some(turn) = trail.state().lanes.turn(session).filter(awaits_it).cloned() else { return };
     // With subagents still to report, a model may have nothing to say yet.
-    let may_be_silent = !crate::turn::is_settled(trail.state(), session, &turn);
+    let may_be_silent = !crate::turn::is_settled(trail.state(), session, turn.origin.message);
     match result.and_then(|reply| usable(reply, may_be_silent)) {
         Ok(reply) => responded(trail, session, step, reply),
         Err(error) => failed(trail, session, &turn, error),

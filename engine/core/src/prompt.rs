@@ -1,15 +1,41 @@
 //! The system prompts and tool lists. Nothing in them varies by turn, so providers can cache them.
 
-use clawtrail_schemas::Prompt;
+use clawtrail_schemas::{Prompt, ToolDefinition};
+use serde_json::{Value, json};
 
-use crate::{Rules, spawn};
+use crate::Rules;
 
 const ASSISTANT: &str = "You are a helpful assistant in a chat. Answer plainly and briefly.";
 
 const SUBAGENT: &str = "You are a subagent. Do the task that you are given. Your last reply goes \
     to the agent that asked for it, so make it the whole result.";
 
-/// Which prompt a session gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SessionTool {
+    Spawn,
+    Yield,
+    Subagents,
+    AgentsList,
+    SessionsList,
+    History,
+    Send,
+    Status,
+    Message,
+}
+
+const TOOLS: [(SessionTool, &str); 9] = [
+    (SessionTool::Spawn, "sessions_spawn"),
+    (SessionTool::Yield, "sessions_yield"),
+    (SessionTool::Subagents, "subagents"),
+    (SessionTool::AgentsList, "agents_list"),
+    (SessionTool::SessionsList, "sessions_list"),
+    (SessionTool::History, "sessions_history"),
+    (SessionTool::Send, "sessions_send"),
+    (SessionTool::Status, "session_status"),
+    (SessionTool::Message, "message"),
+];
+
+/// Which prompt, and which tools, a session gets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Role {
     is_subagent: bool,
@@ -27,10 +53,88 @@ impl Role {
         [0, 1, u32::MAX].map(|depth| Self::at_depth(depth, rules))
     }
 
+    /// A spawn that was never offered is still decided, so that its refusal is on record.
+    pub fn tool(self, name: &str) -> Option<SessionTool> {
+        let (tool, _) = TOOLS.into_iter().find(|(_, listed)| *listed == name)?;
+        (self.has(tool) || tool == SessionTool::Spawn).then_some(tool)
+    }
+
     pub fn prompt(self, rules: &Rules) -> Prompt {
-        let spawn = self.may_spawn.then(spawn::tool_definition);
+        let built_in = TOOLS
+            .into_iter()
+            .filter(|(tool, _)| self.has(*tool))
+            .map(|(tool, name)| define(rules, tool, name));
         let plugins = rules.tools.iter().map(|tool| tool.definition.clone());
         let system = if self.is_subagent { SUBAGENT } else { ASSISTANT };
-        Prompt { system: system.to_owned(), tools: spawn.into_iter().chain(plugins).collect() }
+        Prompt { system: system.to_owned(), tools: built_in.chain(plugins).collect() }
     }
+
+    fn has(self, tool: SessionTool) -> bool {
+        use SessionTool::*;
+        match tool {
+            Spawn | Yield | Subagents | SessionsList | History => self.may_spawn,
+            AgentsList | Send => self.may_spawn && !self.is_subagent,
+            Status | Message => !self.is_subagent,
+        }
+    }
+}
+
+fn define(rules: &Rules, tool: SessionTool, name: &str) -> ToolDefinition {
+    let text = json!({ "type": "string" });
+    let (description, properties, required): (_, _, &[&str]) = match tool {
+        SessionTool::Spawn => (
+            "Hand a task to a subagent that works in the background. Returns at once. The result reaches you later as a new message.",
+            spawn_properties(rules),
+            &["task"],
+        ),
+        SessionTool::Yield => {
+            ("End your turn with no reply, until your subagents report.", json!({}), &[])
+        }
+        SessionTool::Subagents => (
+            "List your subagents, or cancel one.",
+            json!({ "action": { "type": "string", "enum": ["list", "cancel"] }, "sessionKey": text }),
+            &[],
+        ),
+        SessionTool::AgentsList => ("List the agents that you may spawn.", json!({}), &[]),
+        SessionTool::SessionsList => {
+            ("List your session and those that it spawned.", json!({}), &[])
+        }
+        SessionTool::History => (
+            "Read the last messages of one of those sessions.",
+            json!({ "sessionKey": text, "limit": { "type": "integer" } }),
+            &["sessionKey"],
+        ),
+        SessionTool::Send => (
+            "Give a running subagent a further message.",
+            json!({ "sessionKey": text, "message": text }),
+            &["sessionKey", "message"],
+        ),
+        SessionTool::Status => ("Show your model, context size and subagents.", json!({}), &[]),
+        SessionTool::Message => (
+            "Send a message now: to this chat, or for an owner to another. Your final reply is sent without this.",
+            json!({ "message": text, "channel": text, "to": text, "accountId": text, "threadId": text }),
+            &["message"],
+        ),
+    };
+    let parameters = json!({ "type": "object", "properties": properties, "required": required });
+    ToolDefinition { name: name.to_owned(), description: description.to_owned(), parameters }
+}
+
+fn spawn_properties(rules: &Rules) -> Value {
+    let text = json!({ "type": "string" });
+    let mut properties = json!({
+        "task": { "type": "string", "description": "The whole task. The subagent sees nothing else." },
+        "agentId": text,
+        "label": text,
+        "model": text,
+        "runTimeoutSeconds": { "type": "integer" },
+        "context": { "type": "string", "enum": ["isolated", "fork"], "description": "fork shows it this conversation." },
+        "thread": { "type": "boolean", "description": "Hand this conversation over to it." },
+        "expectsCompletionMessage": { "type": "boolean" },
+    });
+    if rules.config.tools.sessions_spawn.attachments.enabled {
+        let file = json!({ "type": "object", "properties": { "name": text, "content": text } });
+        properties["attachments"] = json!({ "type": "array", "items": file });
+    }
+    properties
 }

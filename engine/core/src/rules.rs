@@ -1,19 +1,35 @@
-//! What decisions go by: the config, and what the plugins say about themselves.
+//! What decisions go by: the config, indexed once, and what the plugins say about themselves.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clawtrail_schemas::config::Config;
-use clawtrail_schemas::{ChannelId, ToolDefinition};
+use clawtrail_schemas::config::{ChannelConfig, Config};
+use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, ToolDefinition};
+use foldhash::HashMap;
+use regex::{Regex, RegexBuilder};
+
+use crate::route::Table;
 
 #[derive(Debug, Clone)]
 pub struct Rules {
-    pub config: Arc<Config>,
+    pub(crate) config: Arc<Config>,
     /// The config as it goes into the log.
-    pub logged_config: serde_json::Value,
-    /// The channels on which ids that differ in case are different people.
-    pub exact_id_channels: BTreeSet<ChannelId>,
-    pub tools: Vec<ToolRule>,
+    pub(crate) logged_config: serde_json::Value,
+    /// The channels that have a plugin.
+    pub(crate) channels: BTreeMap<ChannelId, ChannelRule>,
+    pub(crate) tools: Vec<ToolRule>,
+    pub(crate) routes: Table,
+    accounts: HashMap<ChannelId, Accounts>,
+    no_channel: ChannelConfig,
+    mentions: HashMap<AgentId, Vec<Regex>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ChannelRule {
+    /// Ids that differ in case are different people.
+    pub exact_ids: bool,
+    /// The longest message that it takes, unless the config sets a limit.
+    pub chunk_limit: Option<u32>,
 }
 
 /// A tool that a plugin provides.
@@ -23,8 +39,130 @@ pub struct ToolRule {
     pub side_effects: bool,
 }
 
+#[derive(Debug, Clone)]
+struct Accounts {
+    listed: HashMap<AccountId, ChannelConfig>,
+    others: ChannelConfig,
+}
+
 impl Rules {
+    pub fn new(
+        config: Arc<Config>,
+        logged_config: serde_json::Value,
+        channels: BTreeMap<ChannelId, ChannelRule>,
+        tools: Vec<ToolRule>,
+    ) -> Self {
+        let defaults = config.channels.iter().find(|(id, _)| id.as_str() == "defaults");
+        let group_policy = defaults.and_then(|(_, defaults)| defaults.group_policy);
+        let accounts = config.channels.iter().map(|(id, channel)| {
+            let others = ChannelConfig {
+                group_policy: channel.group_policy.or(group_policy),
+                ..channel.clone()
+            };
+            let listed = channel
+                .accounts
+                .keys()
+                .map(|account| (account.clone(), others.for_account(account)));
+            (id.clone(), Accounts { listed: listed.collect(), others })
+        });
+        Self {
+            accounts: accounts.collect(),
+            no_channel: ChannelConfig::default(),
+            mentions: config
+                .agents
+                .roster()
+                .map(|agent| (agent.clone(), mention_patterns(&config, &agent)))
+                .collect(),
+            routes: Table::new(&config),
+            config,
+            logged_config,
+            channels,
+            tools,
+        }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The settings in force for an account.
+    pub(crate) fn account(&self, channel: &ChannelId, account: &AccountId) -> &ChannelConfig {
+        let accounts = self.accounts.get(channel);
+        accounts.map_or(&self.no_channel, |accounts| {
+            accounts.listed.get(account).unwrap_or(&accounts.others)
+        })
+    }
+
+    pub(crate) fn has_exact_ids(&self, channel: &ChannelId) -> bool {
+        self.channels.get(channel).is_some_and(|rule| rule.exact_ids)
+    }
+
+    /// Whether an entry of a list, with or without its channel in front, names this id.
+    pub(crate) fn names(&self, entry: &ExternalId, channel: &ChannelId, id: &ExternalId) -> bool {
+        let is_id = |text: &str| {
+            if self.has_exact_ids(channel) {
+                text == id.as_str()
+            } else {
+                text.trim().eq_ignore_ascii_case(id.as_str().trim())
+            }
+        };
+        is_id(entry.as_str()) || without_channel(entry.as_str(), channel).is_some_and(is_id)
+    }
+
+    /// An entry with no channel would make an owner of whoever has that id anywhere, so it names nobody.
+    pub(crate) fn is_owner(&self, channel: &ChannelId, sender: &ExternalId) -> bool {
+        let mut owners = self.config.commands.owner_allow_from.iter();
+        owners.any(|entry| {
+            let id = without_channel(entry.as_str(), channel).and_then(|id| id.parse().ok());
+            id.is_some_and(|id: ExternalId| id == *sender)
+        })
+    }
+
+    pub(crate) fn is_mentioned(&self, agent: &AgentId, text: &str) -> bool {
+        self.mentions.get(agent).into_iter().flatten().any(|pattern| pattern.is_match(text))
+    }
+
+    /// Only a model that the config names can be chosen from a chat or by another model.
+    pub(crate) fn find_model(&self, text: &str) -> Option<ModelRef> {
+        let wanted: ModelRef = text.parse().ok()?;
+        let (agents, providers) = (&self.config.agents, &self.config.models.providers);
+        let of_agents =
+            agents.entries.values().flat_map(|agent| [&agent.model, &agent.subagents.model]);
+        let mut chosen =
+            of_agents.chain([&agents.defaults.model, &agents.defaults.subagents.model]).flatten();
+        let provider =
+            providers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted.provider()));
+        let mut listed = provider.into_iter().flat_map(|(_, provider)| &provider.models);
+        (chosen.any(|choice| choice.primary == wanted)
+            || listed.any(|model| model.id == wanted.model()))
+        .then_some(wanted)
+    }
+
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolRule> {
         self.tools.iter().find(|tool| tool.definition.name == name)
     }
+}
+
+/// What follows `<channel>:`. People write `tg:` for Telegram.
+pub(crate) fn without_channel<'a>(entry: &'a str, channel: &ChannelId) -> Option<&'a str> {
+    let (prefix, id) = entry.trim().split_once(':')?;
+    let prefix = if prefix.eq_ignore_ascii_case("tg") { "telegram" } else { prefix };
+    prefix.eq_ignore_ascii_case(channel.as_str()).then_some(id)
+}
+
+/// The config check reports a pattern that does not compile.
+fn mention_patterns(config: &Config, agent: &AgentId) -> Vec<Regex> {
+    let entry = config.agents.entries.get(agent);
+    let own = entry.and_then(|entry| entry.group_chat.mention_patterns.clone());
+    let name = entry
+        .and_then(|entry| entry.identity.name.as_deref())
+        .filter(|name| !name.trim().is_empty());
+    // Chinese and Japanese have no spaces around a name.
+    let from_name = || {
+        name.map(|name| vec![format!("(^|[^a-z0-9]){}($|[^a-z0-9])", regex::escape(name.trim()))])
+    };
+    let patterns =
+        own.or_else(|| config.messages.group_chat.mention_patterns.clone()).or_else(from_name);
+    let compile = |pattern: String| RegexBuilder::new(&pattern).case_insensitive(true).build().ok();
+    patterns.into_iter().flatten().filter_map(compile).collect()
 }

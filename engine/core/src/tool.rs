@@ -7,8 +7,10 @@ use clawtrail_schemas::rpc::Progress;
 use clawtrail_schemas::step::ToolOutput;
 use clawtrail_schemas::{Content, Digest, EventId, Seq, SessionKey};
 
+use crate::prompt::Role;
+use crate::session_tools::{self, Call, Done};
 use crate::trail::{Draft, Trail};
-use crate::{ToolRun, Work, spawn};
+use crate::{HistoryRead, ToolRun, Work};
 
 const OUTCOME_UNKNOWN: &str = "Interrupted, outcome unknown: this call may or may not have had \
     its effect. Check before you repeat it.";
@@ -32,13 +34,41 @@ fn start(trail: &mut Trail, session: &SessionKey, turn: &Turn, calls: Calls, inp
     };
     trail.tell(turn, || Progress::Tool { name: call.name.clone().into() });
 
-    if call.name == spawn::TOOL {
-        let (cause, output) = spawn::run_tool(trail, session, turn, calls.reply, &call.arguments);
-        finish(trail, session, cause, calls, output);
-    } else if let Some(tool) = trail.engine.rules.tool(&call.name) {
-        let side_effects = tool.side_effects;
+    let started = |side_effects| {
         let started = ToolStarted { tool: call.name.clone(), call: calls.next, side_effects };
-        let step = trail.emit(Draft::caused(session, turn.last, started).inputs(inputs));
+        Draft::caused(session, turn.last, started).inputs(inputs)
+    };
+    let role = Role::at_depth(trail.session(session).depth(), &trail.engine.rules);
+    if let Some(tool) = role.tool(&call.name) {
+        match session_tools::run(
+            trail,
+            tool,
+            &Call { session, turn, reply: calls.reply, arguments: &call.arguments },
+        ) {
+            Done::Result { cause, output } => {
+                finish(trail, session, cause.unwrap_or(turn.last), calls, output)
+            }
+            Done::Yield => {
+                trail.emit(result(
+                    session,
+                    turn.last,
+                    calls,
+                    ToolOutcome::Yielded,
+                    "Waiting for them.".to_owned(),
+                ));
+            }
+            Done::ReadHistory { of, entries } => {
+                let step = trail.emit(started(false));
+                trail.start(Work::ReadHistory(HistoryRead {
+                    step,
+                    session: session.clone(),
+                    of,
+                    entries,
+                }));
+            }
+        }
+    } else if let Some(tool) = trail.engine.rules.tool(&call.name) {
+        let step = trail.emit(started(tool.side_effects));
         trail.start(Work::RunTool(ToolRun { step, session: session.clone(), call: call.clone() }));
     } else {
         let problem = format!("There is no tool named {:?}. Use one of those listed.", call.name);
@@ -73,14 +103,16 @@ pub(crate) fn interrupted(
 }
 
 /// Gives a result to each call that a turn leaves behind.
-pub(crate) fn close_open_calls(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
+pub(crate) fn close_open_calls(trail: &mut Trail, session: &SessionKey, turn: &Turn, why: &str) {
     let Some(calls) = turn.calls() else { return };
     for next in calls.next..calls.count {
         let (outcome, text) = match turn.step {
-            Step::Tool { .. } if next == calls.next => (ToolOutcome::Unknown, OUTCOME_UNKNOWN),
-            _ => (ToolOutcome::Skipped, "Not run: the turn ended first."),
+            Step::Tool { .. } if next == calls.next => {
+                (ToolOutcome::Unknown, OUTCOME_UNKNOWN.to_owned())
+            }
+            _ => (ToolOutcome::Skipped, format!("Not run: {why}.")),
         };
-        trail.emit(result(session, turn.last, Calls { next, ..calls }, outcome, text.to_owned()));
+        trail.emit(result(session, turn.last, Calls { next, ..calls }, outcome, text));
     }
 }
 

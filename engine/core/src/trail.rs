@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use clawtrail_projections::{State, Turn};
+use clawtrail_projections::{Session, State, Turn};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::Lane;
-use clawtrail_schemas::rpc::Progress;
+use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
 use clawtrail_schemas::{
-    Actor, ChannelId, Content, Entry, Event, EventId, OnceKey, Record, Seq, SessionKey, Timestamp,
+    Actor, ChannelId, Content, Entry, Event, EventId, ExternalId, OnceKey, Record, Seq, SessionKey,
+    Timestamp,
 };
 
 use crate::agenda::Subject;
@@ -16,6 +17,7 @@ use crate::{Cold, Decided, Engine, Moment, Update, Work};
 pub(crate) struct Trail<'a> {
     pub engine: &'a mut Engine,
     pub now: Timestamp,
+    pub utc_offset_seconds: i32,
     pub decided: Decided,
     cold: Cold,
     entropy: u128,
@@ -31,21 +33,52 @@ pub(crate) struct Draft {
     content: Option<Content>,
 }
 
+/// Every event has either a cause in the log, or an actor outside it.
+#[derive(Debug, Clone)]
+pub(crate) enum Why {
+    Event(Seq),
+    Actor(Actor),
+}
+
+impl Why {
+    pub const OPERATOR: Self = Self::Actor(Actor::Token(ExternalId::OPERATOR));
+
+    pub fn event(&self) -> Option<Seq> {
+        match self {
+            Self::Event(seq) => Some(*seq),
+            Self::Actor(_) => None,
+        }
+    }
+}
+
+impl From<Seq> for Why {
+    fn from(cause: Seq) -> Self {
+        Self::Event(cause)
+    }
+}
+
+impl From<Actor> for Why {
+    fn from(actor: Actor) -> Self {
+        Self::Actor(actor)
+    }
+}
+
 impl Draft {
-    pub fn caused(session: &SessionKey, cause: Seq, event: impl Into<Event>) -> Self {
-        Self { cause: Some(cause), ..Self::new(event.into()) }.in_session(session)
+    /// In no session.
+    pub fn new(why: impl Into<Why>, event: impl Into<Event>) -> Self {
+        let (cause, actor) = match why.into() {
+            Why::Event(cause) => (Some(cause), None),
+            Why::Actor(actor) => (None, Some(actor)),
+        };
+        Self { event: event.into(), session: None, cause, inputs: Vec::new(), actor, content: None }
     }
 
-    pub fn by(actor: Option<Actor>, event: impl Into<Event>) -> Self {
-        Self { actor, ..Self::new(event.into()) }
+    pub fn caused(session: &SessionKey, why: impl Into<Why>, event: impl Into<Event>) -> Self {
+        Self::new(why, event).in_session(Some(session.clone()))
     }
 
-    fn new(event: Event) -> Self {
-        Self { event, session: None, cause: None, inputs: Vec::new(), actor: None, content: None }
-    }
-
-    pub fn in_session(self, session: &SessionKey) -> Self {
-        Self { session: Some(session.clone()), ..self }
+    pub fn in_session(self, session: Option<SessionKey>) -> Self {
+        Self { session, ..self }
     }
 
     pub fn inputs(self, inputs: Vec<Seq>) -> Self {
@@ -61,11 +94,23 @@ impl<'a> Trail<'a> {
     pub fn new(engine: &'a mut Engine, cold: Cold, moment: Moment) -> Self {
         // A clock that was set back must not make the log's time run backwards.
         let now = moment.now.max(engine.state.at);
-        Self { engine, now, decided: Decided::default(), cold, entropy: moment.entropy }
+        Self {
+            engine,
+            now,
+            utc_offset_seconds: moment.utc_offset_seconds,
+            decided: Decided::default(),
+            cold,
+            entropy: moment.entropy,
+        }
     }
 
     pub fn state(&self) -> &State {
         &self.engine.state
+    }
+
+    /// One that is live, or that [`Engine::needs`] asked for.
+    pub fn session(&self, key: &SessionKey) -> &Session {
+        self.engine.sessions.get(key).expect("a session that a decision needs is in memory")
     }
 
     pub fn config(&self) -> &Config {
@@ -106,11 +151,33 @@ impl<'a> Trail<'a> {
             self.cold.seen.insert(key, seq);
         }
         if let Some(session) = &record.session {
-            self.engine.transcripts.apply(session, &record);
+            self.engine.sessions.apply(session, &record);
             self.engine.agenda.wake(Subject::Session(session.clone()));
         }
         self.decided.entries.push(Entry { record, content: content.map(Arc::new) });
+        self.pass_on_answer();
         seq
+    }
+
+    /// If the latest event answers messages, RPC clients may be waiting for it.
+    fn pass_on_answer(&mut self) {
+        let Some(Entry { record, .. }) = self.decided.entries.last() else { return };
+        let (Some(answer), Some(session)) = (record.answer(), &record.session) else { return };
+        let content = answer.reply.and_then(|seq| self.content(seq));
+        let messages = answer
+            .messages()
+            .filter(|(message, _)| !self.engine.state.subagents.serves(session, *message));
+        self.decided.updates.extend(messages.map(|(message, settled)| {
+            let text = content.as_deref().map_or("", Content::text).to_owned().into();
+            let reply = TurnReply {
+                seq: record.seq,
+                session_key: session.clone(),
+                outcome: answer.outcome,
+                text,
+                settled,
+            };
+            Update { message, progress: Progress::Lifecycle(Lifecycle::End(reply)) }
+        }));
     }
 
     pub fn start(&mut self, work: Work) {

@@ -1,111 +1,183 @@
-//! A turn's next move, and its end.
+//! A session's next move, and a turn's end.
 
 use clawtrail_projections::{State, Step, Turn};
-use clawtrail_schemas::events::{FailureReason, Lane, TurnEnded, TurnOutcome};
-use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
-use clawtrail_schemas::{Content, SessionKey};
+use clawtrail_schemas::config::{Orphans, QueueMode};
+use clawtrail_schemas::events::{
+    FailureReason, Lane, RunStatus, TurnEnded, TurnOutcome, TurnSteered,
+};
+use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
 use crate::{Work, announce, delivery, lane, model, tool};
 
+const OUT_OF_TIME: &str = "I ran out of time before I could answer. Please send it again.";
+const IN_DOUBT: &str = "A restart cut off one of its tools, which may or may not have acted.";
+const ORPHANED: &str = "A restart cut it off. It may have done part of the task.";
+
 /// Makes at most one move. Any event that it records wakes the session for the next.
 pub(crate) fn advance(trail: &mut Trail, session: &SessionKey) {
-    let Some(turn) = trail.state().lanes.turn(session).cloned() else {
-        return lane::ask_for_slot(trail, session);
+    let run = trail.state().subagents.run(session).filter(|run| run.is_active());
+    let run_deadline = run.and_then(|run| run.deadline);
+    if run_deadline.is_some_and(|deadline| deadline <= trail.now) {
+        let latest = trail.session(session).last;
+        announce::end_by_force(trail, session, latest.into(), RunStatus::Error);
+        return;
+    }
+    let wake_at = match trail.state().lanes.turn(session).cloned() {
+        Some(turn) => advance_turn(trail, session, &turn),
+        None => lane::ask_for_slot(trail, session),
     };
-    let turn = &turn;
-    let is_orphan = trail.state().is_orphan(turn.last);
-    let steps_max = trail.config().clawtrail.max_steps.get();
-    match turn.step {
-        Step::Answered => end(trail, session, turn, TurnOutcome::Completed, None),
-        Step::Failed(reason) => {
-            end(trail, session, turn, TurnOutcome::ModelFailed, Some(model::notice(reason)));
-        }
-        Step::Model if is_orphan => model::interrupted(trail, session, turn),
-        Step::Tool { calls, side_effects } if is_orphan => {
-            tool::interrupted(trail, session, turn, calls, side_effects);
-        }
-        _ if turn.deadline <= trail.now => {
-            let notice = "I ran out of time before I could answer. Please send it again.";
-            abandon(trail, session, turn, TurnOutcome::TimedOut, notice.to_owned());
-        }
+    let subject = Subject::Session(session.clone());
+    match wake_at.into_iter().chain(run_deadline).min() {
+        Some(time) => trail.engine.agenda.wake_at(subject, time),
+        None => trail.engine.agenda.clear_timer(&subject),
+    }
+}
+
+/// Returns when to look again, if the turn can only wait.
+fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<Timestamp> {
+    let (state, own) = (trail.state(), &trail.config().clawtrail);
+    let (is_orphan, steps_max) = (state.is_orphan(turn.last), own.max_steps.get());
+    let must_fail =
+        own.orphans == Orphans::Fail && turn.lane == Lane::Subagent && state.is_orphan(turn.id);
+    let superseding = lane::aimed_at(state, session, turn, QueueMode::Interrupt);
+    let steering = lane::aimed_at(state, session, turn, QueueMode::Steer);
+    let failure = |outcome, notice: &str| Ending {
+        outcome,
+        notice: Some(notice.to_owned()),
+        inputs: Vec::new(),
+    };
+    let ending = match turn.step {
+        Step::Answered => Some(Ending::quiet(TurnOutcome::Completed, Vec::new())),
+        Step::Failed(reason) => Some(failure(TurnOutcome::ModelFailed, &model::notice(reason))),
+        _ if must_fail => Some(Ending {
+            inputs: vec![state.started],
+            ..failure(TurnOutcome::Interrupted, ORPHANED)
+        }),
+        Step::Model | Step::Tool { .. } if is_orphan => None,
+        _ if !superseding.is_empty() => Some(Ending::quiet(TurnOutcome::Superseded, superseding)),
+        _ if turn.deadline <= trail.now => Some(failure(TurnOutcome::TimedOut, OUT_OF_TIME)),
         _ if turn.in_doubt && turn.lane == Lane::Subagent => {
-            let notice = "A restart cut off one of its tools, which may or may not have acted.";
-            abandon(trail, session, turn, TurnOutcome::Interrupted, notice.to_owned());
+            Some(failure(TurnOutcome::Interrupted, IN_DOUBT))
+        }
+        Step::NeedsModel { .. } if turn.yielded => {
+            Some(Ending::quiet(TurnOutcome::Completed, Vec::new()))
         }
         Step::NeedsModel { .. } if turn.replies >= steps_max => {
             let notice =
                 format!("I stopped after {steps_max} steps with no answer. Try a smaller task.");
-            abandon(trail, session, turn, TurnOutcome::StepCap, notice);
+            Some(failure(TurnOutcome::StepCap, &notice))
         }
-        Step::NeedsModel { not_before } if not_before > trail.now => {
-            let at = not_before.min(turn.deadline);
-            trail.engine.agenda.wake_at(Subject::Session(session.clone()), at);
+        _ => None,
+    };
+    match (ending, turn.step, steering.split_first()) {
+        (Some(ending), ..) => end(trail, session, turn, ending),
+        (_, Step::Model, _) if is_orphan => model::interrupted(trail, session, turn),
+        (_, Step::Tool { calls, side_effects }, _) if is_orphan => {
+            tool::interrupted(trail, session, turn, calls, side_effects)
         }
-        Step::NeedsModel { .. } => model::request(trail, session, turn),
-        Step::NeedsTool(calls) => tool::run_next(trail, session, turn, calls),
-        Step::Model | Step::Tool { .. } => {
-            trail.engine.agenda.wake_at(Subject::Session(session.clone()), turn.deadline);
+        (_, Step::NeedsModel { not_before }, _) if not_before > trail.now => {
+            return Some(not_before.min(turn.deadline));
         }
+        (_, Step::NeedsModel { .. }, Some((first, rest))) => {
+            trail.emit(Draft::caused(session, *first, TurnSteered {}).inputs(rest.to_vec()));
+        }
+        (_, Step::NeedsModel { .. }, None) => model::request(trail, session, turn),
+        (_, Step::NeedsTool(_), Some(_)) => {
+            tool::close_open_calls(trail, session, turn, "a new message came first")
+        }
+        (_, Step::NeedsTool(calls), None) => tool::run_next(trail, session, turn, calls),
+        (_, Step::Model | Step::Tool { .. } | Step::Answered | Step::Failed(_), _) => {
+            return Some(turn.deadline);
+        }
+    }
+    None
+}
+
+/// Whether nothing else in the session, as things stand, is for this message.
+pub(crate) fn is_settled(state: &State, session: &SessionKey, message: Seq) -> bool {
+    !state.subagents.children(session).any(|(_, run)| run.origin.message == message)
+        && !has_queued(state, session, message)
+}
+
+pub(crate) fn has_queued(state: &State, session: &SessionKey, message: Seq) -> bool {
+    state
+        .lanes
+        .get(session)
+        .is_some_and(|lane| lane.queue.iter().any(|input| input.origin.message == message))
+}
+
+/// Ends the turn, if there is one, with no reply and no result for a parent.
+pub(crate) fn stop(trail: &mut Trail, session: &SessionKey, request: Option<Seq>) {
+    if let Some(turn) = trail.state().lanes.turn(session).cloned() {
+        end(trail, session, &turn, Ending::quiet(TurnOutcome::Stopped, Vec::from_iter(request)));
     }
 }
 
-/// Whether this turn is the last that its message will cause in the session, as things stand.
-pub(crate) fn is_settled(state: &State, session: &SessionKey, turn: &Turn) -> bool {
-    !state.subagents.children(session).any(|run| run.origin.message == turn.origin.message)
+struct Ending {
+    outcome: TurnOutcome,
+    notice: Option<String>,
+    /// What ended it, if that came from outside the turn.
+    inputs: Vec<Seq>,
 }
 
-/// Ends a turn that has not reached an answer.
-fn abandon(trail: &mut Trail, session: &SessionKey, turn: &Turn, why: TurnOutcome, notice: String) {
-    if matches!(turn.step, Step::Model | Step::Tool { .. }) {
-        trail.start(Work::Cancel(turn.last));
+impl Ending {
+    fn quiet(outcome: TurnOutcome, inputs: Vec<Seq>) -> Self {
+        Self { outcome, notice: None, inputs }
     }
-    tool::close_open_calls(trail, session, turn);
-    end(trail, session, turn, why, Some(notice));
 }
 
 fn end(
     trail: &mut Trail,
     session: &SessionKey,
     turn: &Turn,
-    outcome: TurnOutcome,
-    notice: Option<String>,
+    Ending { outcome, notice, inputs }: Ending,
 ) {
-    let settled = is_settled(trail.state(), session, turn);
-    let reply = if notice.is_some() { trail.next_seq() } else { turn.last };
+    if matches!(turn.step, Step::Model | Step::Tool { .. }) {
+        trail.start(Work::Cancel(turn.last));
+    }
+    tool::close_open_calls(trail, session, turn, "the turn ended first");
+
+    let settled = is_settled(trail.state(), session, turn.origin.message);
+    let answer = (turn.step == Step::Answered).then_some(turn.last);
+    let is_silent = answer
+        .and_then(|seq| trail.content(seq))
+        .is_some_and(|reply| delivery::is_silent(reply.text()));
+    let reply =
+        if notice.is_some() { Some(trail.next_seq()) } else { answer.filter(|_| !is_silent) };
     let ended = TurnEnded {
         turn: turn.id,
         message: turn.origin.message,
+        others: turn.others.clone(),
         outcome,
-        forgotten: turn.step == Step::Failed(FailureReason::ContextOverflow),
         reply,
         settled,
+        forgotten: turn.step == Step::Failed(FailureReason::ContextOverflow),
         duration_ms: trail.now.since(turn.started_at).as_millis() as u64,
         model: turn.model.clone(),
         usage: turn.usage,
     };
-    let draft = Draft::caused(session, turn.last, ended);
+    let draft = Draft::caused(session, turn.last, ended).inputs(inputs);
     let seq = trail.emit(match notice {
         Some(text) => draft.content(Content::Note { text }),
         None => draft,
     });
-    trail.engine.agenda.clear_timer(&Subject::Session(session.clone()));
 
-    let content = trail.content(reply);
-    let text = content.as_deref().map_or("", Content::text);
-    trail.tell(turn, || {
-        let (session_key, text) = (session.clone(), text.to_owned().into());
-        Progress::Lifecycle(Lifecycle::End(TurnReply { seq, session_key, outcome, text, settled }))
-    });
-    match turn.lane {
-        Lane::Main if !text.trim().is_empty() => {
-            delivery::plan(trail, session, seq, &turn.origin.reply_to, reply);
+    match (turn.lane, reply) {
+        (Lane::Main, Some(reply)) => delivery::reply(trail, session, seq, &turn.origin, reply),
+        (Lane::Main, None) if is_silent => {
+            delivery::note_silence(trail, session, seq, &turn.origin)
         }
-        Lane::Subagent if settled => {
-            let result = announce::RunResult { outcome, source: reply, text };
-            announce::end_run(trail, session, seq, result);
+        (Lane::Subagent, _) if settled && outcome != TurnOutcome::Stopped => {
+            // The status comes from what happened, never from the child's words.
+            let status = if outcome == TurnOutcome::Completed {
+                RunStatus::Complete
+            } else {
+                RunStatus::Error
+            };
+            announce::end_run(trail, session, seq, status, reply);
         }
-        Lane::Main | Lane::Subagent => {}
+        _ => {}
     }
 }

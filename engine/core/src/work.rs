@@ -1,12 +1,13 @@
 //! What the engine wants done. None of it may begin before the events decided with it are committed.
 
 use clawtrail_schemas::rpc::Progress;
-use clawtrail_schemas::{Address, EventId, ModelRef, Seq, SessionKey, ToolCall};
+use clawtrail_schemas::{Address, ModelRef, Seq, SessionKey, ToolCall};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
     CallModel(ModelCall),
     RunTool(ToolRun),
+    ReadHistory(HistoryRead),
     Send(Sending),
     /// The result of this step is no longer wanted.
     Cancel(Seq),
@@ -31,13 +32,24 @@ pub struct ToolRun {
     pub call: ToolCall,
 }
 
+/// The `sessions_history` tool. Its result is a [`Command::ToolDone`](crate::Command::ToolDone).
+#[derive(Debug, Clone, PartialEq)]
+pub struct HistoryRead {
+    pub step: Seq,
+    pub session: SessionKey,
+    pub of: SessionKey,
+    pub entries: usize,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sending {
     pub step: Seq,
     pub delivery: Seq,
-    pub key: EventId,
+    pub key: String,
     pub address: Address,
     pub text: Seq,
+    /// Which part of the text, from 0, and the limit that it was split by.
+    pub part: Option<(u32, u32)>,
 }
 
 /// News for the RPC clients that follow a message.

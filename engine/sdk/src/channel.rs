@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use clawtrail_schemas::events::DropReason;
 use clawtrail_schemas::step::SendError;
-use clawtrail_schemas::{AccountId, Address, EventId, Inbound, Seq, TEXT_BYTES_MAX};
+use clawtrail_schemas::{AccountId, Address, Inbound, Seq, TEXT_BYTES_MAX};
 use serde::Serialize;
 
 pub type HttpRequest = http::Request<bytes::Bytes>;
@@ -14,6 +14,11 @@ pub type HttpResponse = http::Response<String>;
 pub trait Channel: Send + Sync {
     /// Whether ids that differ only in letter case belong to different people.
     fn has_exact_ids(&self) -> bool;
+
+    /// The longest message that the platform takes, in UTF-16 units. Longer ones come in parts.
+    fn text_limit(&self) -> Option<u32> {
+        None
+    }
 
     /// The refusal for a request that its headers rule out, so that its body is never read.
     fn screen(&self, account: &AccountId, headers: &http::HeaderMap) -> Option<HttpResponse>;
@@ -32,7 +37,7 @@ pub trait Channel: Send + Sync {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Outbound<'a> {
-    pub idempotency_key: EventId,
+    pub idempotency_key: &'a str,
     pub address: &'a Address,
     pub text: &'a str,
 }
@@ -64,6 +69,9 @@ pub enum SubmitError {
          send it again with the same id, which cannot record it twice"
     )]
     Unconfirmed(&'static str),
+    /// Only an operator's request is refused so; a message is dropped.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl SubmitError {

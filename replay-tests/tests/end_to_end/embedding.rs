@@ -24,7 +24,7 @@ impl Provider for Caller {
     ) -> Result<ModelReply, ModelError> {
         assert!(request.prompt.tools.iter().any(|tool| tool.name == "stamp"));
         Ok(match request.transcript.last().unwrap().as_ref() {
-            Content::Message { text } => ModelReply::call("stamp", text.clone()),
+            Content::Message { text, .. } => ModelReply::call("stamp", text.clone()),
             result => ModelReply::text(result.text()),
         })
     }

@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod config;
+mod conformance;
 mod crashes;
 mod embedding;
 mod inbound;

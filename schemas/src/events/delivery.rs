@@ -1,8 +1,11 @@
 //! Replies on their way out. A delivery is known by the position of its plan.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Seq, Timestamp};
+use crate::json::is_default;
+use crate::{AccountId, Address, ChannelId, ExternalId, IdError, Seq, Timestamp};
 
 /// The id of this event is the idempotency key of every attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -11,6 +14,78 @@ pub struct DeliveryPlanned {
     /// The event whose content is to be sent.
     pub text: Seq,
     pub dispatch: Dispatch,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<Split>,
+    /// For a message that is no reply: what its address was worked out from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<PlanRequest>>,
+    /// The caller's idempotency key, when code asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<ExternalId>,
+}
+
+/// A text that is too long for its channel goes in parts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Split {
+    pub limit: u32,
+    pub parts: u32,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanRequest {
+    pub overrides: Overrides,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_route: Option<Overrides>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn_source: Option<Overrides>,
+}
+
+/// Any part of an address.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Overrides {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<ChannelId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<ExternalId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account_id: Option<AccountId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread_id: Option<ExternalId>,
+}
+
+impl Overrides {
+    /// From text as people and models write it: trimmed, and absent if blank.
+    pub fn parse([channel, to, account_id, thread_id]: [Option<&str>; 4]) -> Result<Self, IdError> {
+        fn part<T: FromStr>(text: Option<&str>) -> Result<Option<T>, T::Err> {
+            text.map(str::trim).filter(|text| !text.is_empty()).map(str::parse).transpose()
+        }
+        let account_id = part(account_id).unwrap_or(None);
+        Ok(Self { channel: part(channel)?, to: part(to)?, account_id, thread_id: part(thread_id)? })
+    }
+}
+
+impl From<Address> for Overrides {
+    fn from(Address { channel, account_id, to, thread_id }: Address) -> Self {
+        Self { channel: Some(channel), to: Some(to), account_id: Some(account_id), thread_id }
+    }
+}
+
+/// A reply that is not to be sent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliverySuppressed {
+    pub address: Address,
+    pub reason: Suppression,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Suppression {
+    /// It was empty, or `NO_REPLY`.
+    Silent,
+    SendPolicy,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,9 +107,12 @@ pub struct DeliveryStarted {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DeliverySent {
     pub delivery: Seq,
     pub attempt: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts_left: u32,
 }
 
 /// Content: what the channel said.
@@ -44,7 +122,7 @@ pub struct DeliveryFailed {
     pub delivery: Seq,
     pub attempt: u32,
     pub reason: SendFailure,
-    /// Absent when the delivery is given up.
+    /// Absent when the delivery is dead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Timestamp>,
 }
@@ -63,4 +141,25 @@ pub enum SendFailure {
 pub struct DeliveryInterrupted {
     pub delivery: Seq,
     pub attempt: u32,
+}
+
+/// It waited too long, and is dead.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryExpired {
+    pub delivery: Seq,
+}
+
+/// An operator revived a dead delivery. It goes on from the part that failed, under its key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryRetried {
+    pub delivery: Seq,
+}
+
+/// A dead delivery leaves the list: an operator said so, or it had been there a week.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryDismissed {
+    pub delivery: Seq,
 }

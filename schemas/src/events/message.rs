@@ -2,9 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AccountId, Address, ChannelId, ExternalId, OnceKey, Peer, Seq};
+use crate::config::QueueMode;
+use crate::json::is_default;
+use crate::{
+    AccountId, Address, ChannelId, ExternalId, OnceKey, Origin, Peer, RouteContext, Seq, Timestamp,
+};
 
-/// A message was admitted, and waits in its session's lane. Content: its text.
+/// A message was admitted. Content: its text.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MessageReceived {
@@ -14,6 +18,38 @@ pub struct MessageReceived {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread_id: Option<ExternalId>,
     pub message_id: ExternalId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub context: RouteContext,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handling: Handling,
+}
+
+/// What was decided about a message at the door.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Handling {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub purpose: Purpose,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mode: QueueMode,
+    /// Its turn waits until then, for more to arrive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quiet_until: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub owner: bool,
+    /// It does not become the session's last route.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keeps_last_route: bool,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    #[default]
+    Turn,
+    /// Said in a group, to no agent. It starts no turn, and the next one reads it.
+    NotMentioned,
+    Command,
 }
 
 impl MessageReceived {
@@ -28,11 +64,20 @@ impl MessageReceived {
         ])
     }
 
+    pub fn origin(&self, message: Seq) -> Origin {
+        Origin {
+            message,
+            reply_to: self.reply_to(),
+            chat: self.peer.kind,
+            owner: self.handling.owner,
+        }
+    }
+
     pub fn reply_to(&self) -> Address {
         Address {
             channel: self.channel.clone(),
             account_id: self.account_id.clone(),
-            to: self.peer.id.clone(),
+            to: self.context.topic().map_or(&self.peer.id, |topic| &topic.group).clone(),
             thread_id: self.thread_id.clone(),
         }
     }
@@ -57,10 +102,49 @@ pub enum DropReason {
     SenderNotAllowed,
     #[error("the group is not listed; add its id to the channel's groups")]
     GroupNotAllowed,
+    #[error("the sender is not paired; they have been sent a code for `clawtrail pairing approve`")]
+    PairingRequired,
+    #[error("the sender is not paired, and too many others wait; see `clawtrail pairing list`")]
+    PairingQueueFull,
+    #[error("the sender may not use commands; add their id to commands.allowFrom")]
+    CommandNotAllowed,
+    #[error(
+        "no binding fits and there is no default agent; `clawtrail route` shows the near misses"
+    )]
+    NoDefaultAgent,
+    #[error(
+        "this account is not the channel's default, and no binding gives it this group; add one"
+    )]
+    UnboundAccount,
     #[error("there is no such agent; leave agentId out to reach the default one")]
     UnknownAgent,
     #[error("a subagent takes work only from its parent; write to the parent's session")]
     SubagentSession,
     #[error("the session's queue is full; send it again once an earlier message is answered")]
     QueueFull,
+}
+
+/// Words from `source` join this session's queue: what followed `/new`, or a parent's message to
+/// its child. Content: those words.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MessageForwarded {
+    pub origin: Origin,
+    pub source: Seq,
+}
+
+/// Its cause is the message that held the command. Content: the reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandHandled {
+    pub command: ChatCommand,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChatCommand {
+    Reset,
+    Stop,
+    Status,
+    Unbind,
 }

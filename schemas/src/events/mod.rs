@@ -7,7 +7,9 @@ mod delivery;
 mod gateway;
 mod message;
 mod model;
+mod pairing;
 mod route;
+mod session;
 mod subagent;
 mod tool;
 mod turn;
@@ -16,7 +18,9 @@ pub use delivery::*;
 pub use gateway::*;
 pub use message::*;
 pub use model::*;
+pub use pairing::*;
 pub use route::*;
+pub use session::*;
 pub use subagent::*;
 pub use tool::*;
 pub use turn::*;
@@ -71,8 +75,18 @@ events! {
     "gateway.stopped" => GatewayStopped,
     "message.received" => MessageReceived,
     "message.dropped" => MessageDropped,
+    "message.forwarded" => MessageForwarded,
+    "command.handled" => CommandHandled,
+    "pairing.requested" => PairingRequested,
+    "pairing.resolved" => PairingResolved,
     "route.decided" => RouteDecided,
+    "route.recorded" => RouteRecorded,
+    "conversation.bound" => ConversationBound,
+    "conversation.unbound" => ConversationUnbound,
+    "session.stopped" => SessionStopped,
+    "session.reset" => SessionReset,
     "turn.started" => TurnStarted,
+    "turn.steered" => TurnSteered,
     "turn.ended" => TurnEnded,
     "model.requested" => ModelRequested,
     "model.responded" => ModelResponded,
@@ -85,11 +99,16 @@ events! {
     "subagent.registered" => SubagentRegistered,
     "subagent.ended" => SubagentEnded,
     "announce.queued" => AnnounceQueued,
+    "announce.skipped" => AnnounceSkipped,
+    "delivery.suppressed" => DeliverySuppressed,
     "delivery.planned" => DeliveryPlanned,
     "delivery.started" => DeliveryStarted,
     "delivery.sent" => DeliverySent,
     "delivery.failed" => DeliveryFailed,
     "delivery.interrupted" => DeliveryInterrupted,
+    "delivery.expired" => DeliveryExpired,
+    "delivery.retried" => DeliveryRetried,
+    "delivery.dismissed" => DeliveryDismissed,
 }
 
 impl Event {
@@ -103,6 +122,9 @@ impl Event {
             Self::PromptDefined(defined) => {
                 Some(OnceKey::of(&["prompt", defined.digest.hex().as_str()]))
             }
+            Self::SpawnGranted(granted) => granted.key.as_ref().map(OnceKey::of_spawn),
+            Self::SubagentRegistered(registered) => Some(OnceKey::of_run(registered.run)),
+            Self::DeliveryPlanned(planned) => planned.key.as_ref().map(OnceKey::of_send),
             _ => None,
         }
     }

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::is_default;
 use crate::{ModelRef, Seq, Timestamp};
 
 /// Recorded before the call is made. The request is `prompt` and the transcript up to here.
@@ -19,6 +20,7 @@ pub struct ModelRequested {
 pub struct ModelResponded {
     pub stop: StopReason,
     /// How many tool calls the reply holds.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub calls: u32,
     pub usage: Usage,
 }
@@ -37,6 +39,7 @@ pub enum StopReason {
 pub struct Usage {
     pub input: u64,
     pub output: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub cached: u64,
 }
 

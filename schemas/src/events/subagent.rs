@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentId, Origin, RunId, Seq, SessionKey, Timestamp};
+use crate::json::is_default;
+use crate::{AgentId, ExternalId, ModelRef, Origin, RunId, Seq, SessionKey, Timestamp};
 
 /// The inputs of a spawn decision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -25,13 +26,18 @@ pub struct SpawnRequest {
 pub struct SpawnGranted {
     pub request: SpawnRequest,
     pub child: SessionKey,
+    /// The caller's idempotency key, when code asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<ExternalId>,
     pub config: Seq,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct SpawnRefused {
     pub request: SpawnRequest,
     pub reason: SpawnRefusal,
+    pub allowed_agent_ids: Vec<AgentId>,
     pub config: Seq,
 }
 
@@ -41,18 +47,43 @@ pub enum SpawnRefusal {
     MaxDepth,
     MaxChildren,
     MaxSpawns,
+    AgentIdRequired,
+    /// The allow list covers the target, but the roster does not have it.
+    NotRegistered,
     NotAllowed,
 }
 
 /// The first event of the child's session. Content: the task, copied from `source`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct SubagentRegistered {
     pub run: RunId,
     pub parent: SessionKey,
     pub depth: u32,
     pub origin: Origin,
-    pub deadline: Timestamp,
-    pub source: Seq,
+    pub model: ModelRef,
+    pub model_by: ModelBy,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Timestamp>,
+    /// The entries of the parent's transcript that the child begins with.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forked: Vec<Seq>,
+    /// Nobody is to be told when it ends.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quiet: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Seq>,
+}
+
+/// Where a child's model came from, in order of precedence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelBy {
+    Argument,
+    AgentSubagents,
+    DefaultSubagents,
+    Parent,
+    TargetAgent,
 }
 
 /// In the child's session, once its last turn and all of its own children have ended.
@@ -61,6 +92,9 @@ pub struct SubagentRegistered {
 pub struct SubagentEnded {
     pub run: RunId,
     pub status: RunStatus,
+    /// The event whose content is its last word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Seq>,
     pub duration_ms: u64,
 }
 
@@ -71,6 +105,7 @@ pub enum RunStatus {
     Running,
     Complete,
     Error,
+    Killed,
 }
 
 /// In the parent's session, where a later turn reads it. Content: the result, from `source`.
@@ -78,5 +113,16 @@ pub enum RunStatus {
 pub struct AnnounceQueued {
     pub child: SessionKey,
     pub origin: Origin,
-    pub source: Seq,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Seq>,
+}
+
+/// In the parent's session: the run was quiet, or its reply was `ANNOUNCE_SKIP`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AnnounceSkipped {
+    pub child: SessionKey,
+    pub message: Seq,
+    /// It was the last that would come of that message.
+    pub settled: bool,
 }

@@ -24,8 +24,10 @@ pub struct ToolFinished {
 pub enum ToolOutcome {
     Ok,
     Error,
+    /// The turn is to end, and leave the rest to its subagents.
+    Yielded,
     /// It was cut off, and may or may not have had its effect.
     Unknown,
-    /// The turn ended before it could start.
+    /// The turn ended, or was steered, before it could start.
     Skipped,
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
+use crate::json::is_default;
 use crate::{ModelRef, Seq, Timestamp};
 
 /// The turn takes its `cause`, and any `inputs`, from the session's queue into the transcript.
@@ -10,7 +11,14 @@ use crate::{ModelRef, Seq, Timestamp};
 pub struct TurnStarted {
     pub lane: Lane,
     pub deadline: Timestamp,
+    /// What was said in the group meanwhile, which it reads first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overheard: Vec<Seq>,
 }
+
+/// The running turn takes its `cause`, and any `inputs`, from the queue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnSteered {}
 
 /// A global lane: a limit on how many turns run at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,16 +28,20 @@ pub enum Lane {
     Subagent,
 }
 
-/// Content, unless it completed: a notice that says what went wrong.
+/// Content, if it failed: a notice that says what went wrong.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnEnded {
     pub turn: Seq,
     /// The message that set it off, however indirectly.
     pub message: Seq,
+    /// Further messages that it read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub others: Vec<Seq>,
     pub outcome: TurnOutcome,
     /// The event whose content is the reply, or the notice.
-    pub reply: Seq,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Seq>,
     /// Nothing more will come of that message in this session: no subagent is out, no result waits.
     pub settled: bool,
     /// The turn leaves the transcript, since no later turn could run with it there.
@@ -48,6 +60,9 @@ pub enum TurnOutcome {
     ModelFailed,
     TimedOut,
     StepCap,
-    /// A subagent's tool with side effects was cut off, so its parent must decide what to do.
+    /// A restart cut a subagent off, and its parent must decide what to do.
     Interrupted,
+    Stopped,
+    /// A newer message took its place.
+    Superseded,
 }

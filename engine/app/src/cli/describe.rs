@@ -1,7 +1,10 @@
 //! Events and counts, as sentences.
 
 use chrono::Local;
-use clawtrail_schemas::events::{Dispatch, GatewayStarted, LiveWork, PreviousRun, code};
+use clawtrail_schemas::events::{
+    DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun, Purpose, RouteDecided, RouteStep,
+    ScopeBy, code,
+};
 use clawtrail_schemas::{Address, Content, Event, Record, Timestamp};
 
 const EXCERPT_CHARS_MAX: usize = 72;
@@ -16,11 +19,51 @@ pub(super) fn event(record: &Record) -> String {
         Event::PromptDefined(defined) => format!("new prompt {:.12}", defined.digest),
         Event::GatewayStarted(started) => start(started),
         Event::GatewayStopped(_) => "stopped in good order".to_owned(),
-        Event::MessageReceived(received) => format!("from {}", address(&received.reply_to())),
+        Event::MessageReceived(received) => {
+            let aside = if received.handling.purpose == Purpose::NotMentioned {
+                ", to no agent"
+            } else {
+                ""
+            };
+            format!("from {}{aside}", address(&received.reply_to()))
+        }
         Event::MessageDropped(dropped) => {
             format!("from {}: {}", address(&dropped.message.reply_to()), dropped.reason)
         }
-        Event::RouteDecided(route) => format!("matched by {}", code(&route.matched_by)),
+        Event::MessageForwarded(forwarded) => format!("words from event {} wait", forwarded.source),
+        Event::CommandHandled(handled) => code(&handled.command),
+        Event::PairingRequested(request) => {
+            format!("{} may pair with code {}", request.sender.sender_id, request.code)
+        }
+        Event::PairingResolved(resolved) => {
+            format!("{} is {}", resolved.sender.sender_id, code(&resolved.outcome))
+        }
+        Event::RouteDecided(route) => {
+            let steps: String =
+                route.steps.iter().map(|step| format!("; {}", route_step(step, route))).collect();
+            format!("matched by {}{steps}", code(&route.matched_by))
+        }
+        Event::RouteRecorded(recorded) => {
+            format!("its last route is {}", address(&recorded.address))
+        }
+        Event::ConversationBound(bound) => format!("takes over from {}", address(&bound.address)),
+        Event::ConversationUnbound(unbound) => format!("lets go of {}", address(&unbound.address)),
+        Event::SessionStopped(stopped) => {
+            format!("stopped, with {}", count(stopped.killed.into(), "subagent", "subagents"))
+        }
+        Event::SessionReset(reset) => format!("starts afresh ({})", code(&reset.trigger)),
+        Event::TurnSteered(_) => format!("reads event {cause} in mid-turn"),
+        Event::AnnounceSkipped(skipped) => format!("{} has nothing to announce", skipped.child),
+        Event::DeliverySuppressed(kept) => {
+            format!("nothing goes to {}: {}", address(&kept.address), code(&kept.reason))
+        }
+        Event::DeliveryExpired(expired) => {
+            format!("delivery {} waited too long, and is dead", expired.delivery)
+        }
+        Event::DeliveryRetried(retried) => format!("delivery {} is revived", retried.delivery),
+        Event::DeliveryDismissed(dismissed) => {
+            format!("delivery {} is dismissed", dismissed.delivery)
+        }
         Event::TurnStarted(started) => {
             let inputs: String =
                 record.inputs.iter().map(|input| format!(" and {input}")).collect();
@@ -76,6 +119,35 @@ pub(super) fn event(record: &Record) -> String {
                 cut.delivery
             )
         }
+    }
+}
+
+pub(super) fn route_step(step: &RouteStep, route: &RouteDecided) -> String {
+    match step {
+        RouteStep::Binding(index) => format!("bindings[{index}] fits best"),
+        RouteStep::Default(DefaultBy::Marked) => "the agent marked default takes it".to_owned(),
+        RouteStep::Default(DefaultBy::SystemAgent) => "the system agent takes it".to_owned(),
+        RouteStep::Default(DefaultBy::SoleAgent) => "the only agent takes it".to_owned(),
+        RouteStep::ImpliedBinding => {
+            "the agent marked default is bound to the whole channel".to_owned()
+        }
+        RouteStep::TopicAgent(agent) => format!("the topic names {agent}"),
+        RouteStep::Scope(by) => {
+            let why = match by {
+                ScopeBy::Binding => "as the binding says",
+                ScopeBy::Config => "as the config says",
+                ScopeBy::SoleOwner => "for the sole owner",
+                ScopeBy::SafeDefault => "since dmScope is unset",
+                ScopeBy::UnboundAccount => "since the account is unbound and not the default",
+            };
+            format!("scope {}, {why}", route.dm_scope.as_ref().map_or("main".to_owned(), code))
+        }
+        RouteStep::IdentityLink(index) => format!("identity link {index} names the peer"),
+        RouteStep::Thread => "the thread has its own session".to_owned(),
+        RouteStep::ConfiguredBinding(index) => {
+            format!("the conversation is pinned by bindings[{index}]")
+        }
+        RouteStep::ConversationBinding(seq) => format!("the conversation was bound by event {seq}"),
     }
 }
 

@@ -4,12 +4,14 @@ mod chat;
 mod config;
 mod context;
 mod conversation;
+mod decide;
 mod demo;
 mod describe;
 mod doctor;
 mod events;
 mod init;
 mod recovery;
+mod route;
 mod send;
 mod serve;
 mod status;
@@ -64,6 +66,10 @@ enum Command {
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
+    /// Show where a made-up message would go, and why
+    Route(route::Args),
+    /// Make one decision for each JSON line of standard input, with no database
+    Decide,
 }
 
 /// The answer of a command that worked.
@@ -99,6 +105,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
     let runtime = tokio::runtime::Runtime::new()?;
     let verdict = runtime.block_on(async {
         match command {
+            Command::Route(args) => route::run(&context, &args),
+            Command::Decide => decide::run(),
             Command::Demo => demo::run(&context).await,
             Command::Init(args) => init::run(&context, &args),
             Command::Config(args) => config::run(&context, args),

@@ -39,6 +39,7 @@ pub(super) async fn run(context: &Context, mut args: Args) -> Result<Verdict, Er
     let reply = loop {
         match conversation.next().await? {
             News::Reply(reply) if reply.settled => break reply,
+            News::Reply(interim) if interim.text.is_empty() => {}
             News::Reply(interim) => terminal::remark(&interim.text),
             News::Rejoined => terminal::remark(
                 "(this key was sent before, so this is the answer to that message)",

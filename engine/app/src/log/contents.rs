@@ -41,6 +41,10 @@ impl Contents {
         Self { log, cache: Mutex::new(cache) }
     }
 
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
     pub fn remember(&self, contents: Vec<(Seq, Arc<Content>)>) {
         let mut cache = self.lock();
         for (seq, content) in contents {

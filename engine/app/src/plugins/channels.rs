@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use clawtrail_core::ChannelRule;
 use clawtrail_schemas::config::{ChannelConfig, Config};
 use clawtrail_schemas::{AccountId, ChannelId};
 use clawtrail_sdk::{Channel, SetupError};
@@ -24,10 +25,14 @@ impl Accounts {
         }
     }
 
-    pub fn has_exact_ids(&self) -> bool {
-        match self {
-            Self::Any(channel) => channel.has_exact_ids(),
-            Self::Listed(accounts) => accounts.values().any(|channel| channel.has_exact_ids()),
+    pub fn rule(&self) -> ChannelRule {
+        let instances: Vec<_> = match self {
+            Self::Any(channel) => vec![channel],
+            Self::Listed(accounts) => accounts.values().collect(),
+        };
+        ChannelRule {
+            exact_ids: instances.iter().any(|channel| channel.has_exact_ids()),
+            chunk_limit: instances.iter().filter_map(|channel| channel.text_limit()).min(),
         }
     }
 }

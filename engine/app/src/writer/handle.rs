@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{Command, Message, Receipt, Rules};
+use clawtrail_core::{Command, Message, Operation, Receipt, Rules};
 use clawtrail_schemas::events::LiveWork;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX};
 use clawtrail_sdk::{Accepted, SubmitError};
@@ -31,7 +31,8 @@ impl Progress {
 }
 
 pub(super) enum Input {
-    Message(Message, Caller),
+    /// A message or an operation.
+    Request(Command, Caller),
     Result(Command),
     Reconfigure(Result<Box<Rules>, String>, AfterCommit),
     Inspect(oneshot::Sender<LiveWork>),
@@ -51,6 +52,7 @@ impl Caller {
     pub fn answer(mut self, receipt: Receipt) {
         self.call(match receipt {
             Receipt::Accepted { seq, duplicate } => Ok(Accepted { seq, duplicate }),
+            Receipt::Refused(reason) => Err(SubmitError::Refused(reason)),
             Receipt::Dropped { seq, reason } => Err(SubmitError::Dropped { seq, reason }),
         });
     }
@@ -93,32 +95,53 @@ impl WriterHandle {
         message: Message,
         callback: impl FnOnce(Result<Accepted, SubmitError>) + Send + 'static,
     ) {
-        match self.make_room(&message.inbound.text) {
+        self.request(Command::Receive(message), callback);
+    }
+
+    pub async fn operate(&self, operation: Operation) -> Result<Accepted, SubmitError> {
+        self.ask(Command::Operate(operation)).await
+    }
+
+    fn request(
+        &self,
+        command: Command,
+        callback: impl FnOnce(Result<Accepted, SubmitError>) + Send + 'static,
+    ) {
+        match self.make_room(&command) {
             Ok(room) => {
                 let caller = Caller { callback: Some(Box::new(callback)), _room: room };
-                let _ = self.inputs.send(Input::Message(message, caller));
+                let _ = self.inputs.send(Input::Request(command, caller));
             }
             Err(error) => callback(Err(error)),
         }
     }
 
     pub async fn submit(&self, message: Message) -> Result<Accepted, SubmitError> {
+        self.ask(Command::Receive(message)).await
+    }
+
+    async fn ask(&self, command: Command) -> Result<Accepted, SubmitError> {
         let (sender, receiver) = oneshot::channel();
-        self.submit_then(message, |outcome| drop(sender.send(outcome)));
+        self.request(command, |outcome| drop(sender.send(outcome)));
         receiver.await.unwrap_or(Err(SubmitError::Unconfirmed(STOPPING)))
     }
 
-    fn make_room(&self, text: &str) -> Result<OwnedSemaphorePermit, SubmitError> {
-        if text.len() > TEXT_BYTES_MAX {
+    fn make_room(&self, command: &Command) -> Result<OwnedSemaphorePermit, SubmitError> {
+        let text = match command {
+            Command::Receive(message) => Some(&message.inbound.text),
+            Command::Operate(Operation::Send { text, .. }) => Some(text),
+            _ => None,
+        };
+        if text.is_some_and(|text| text.len() > TEXT_BYTES_MAX) {
             return Err(SubmitError::TooLong);
         }
-        if text.trim().is_empty() {
+        if text.is_some_and(|text| text.trim().is_empty()) {
             return Err(SubmitError::Blank);
         }
         if let Some(problem) = self.progress().problem() {
             return Err(SubmitError::Unconfirmed(problem));
         }
-        let bytes = (text.len() + MESSAGE_OVERHEAD_BYTES) as u32;
+        let bytes = (command.text_bytes() + MESSAGE_OVERHEAD_BYTES) as u32;
         self.room
             .clone()
             .try_acquire_many_owned(bytes)

@@ -27,7 +27,7 @@ pub(super) struct Round {
 /// Those who wait for the round's commit.
 #[derive(Default)]
 pub(super) struct Waiting {
-    /// One for each message among the commands, in order.
+    /// One for each request among the commands, in order.
     pub callers: Vec<Caller>,
     pub inspections: Vec<oneshot::Sender<LiveWork>>,
     pub after_commit: Option<AfterCommit>,
@@ -72,8 +72,8 @@ impl Intake {
             && let Some(input) = self.held.pop_front().or_else(|| self.inputs.try_recv().ok())
         {
             match input {
-                Input::Message(message, caller) => {
-                    round.push(Command::Receive(message));
+                Input::Request(command, caller) => {
+                    round.push(command);
                     round.waiting.callers.push(caller);
                 }
                 Input::Result(result) => round.push(result),
@@ -115,7 +115,7 @@ impl Intake {
             tokio::select! {
                 outcome = &mut log => break outcome,
                 Some(input) = self.inputs.recv() => match input {
-                    Input::Message(_, caller) => caller.turn_away(LOG_IS_DOWN),
+                    Input::Request(_, caller) => caller.turn_away(LOG_IS_DOWN),
                     Input::Inspect(_) => {}
                     Input::Result(_) | Input::Reconfigure(..) | Input::Stop => self.held.push_back(input),
                 },

@@ -20,7 +20,7 @@ use tokio::time::Instant;
 
 use self::intake::Round;
 use self::snapshots::Snapshots;
-use crate::clock::Clock;
+use crate::clock::{self, Clock};
 use crate::gateway::Runs;
 use crate::log::{Appender, Batch, Contents, Log, LogError};
 use crate::relay::Feed;
@@ -82,7 +82,11 @@ impl Writer {
 
         let needs = self.engine.needs(&commands);
         let cold = self.intake.wait_for(self.appender.read_cold(&needs), &mut waiting).await?;
-        let moment = Moment { now: self.clock.now(), entropy: rand::random() };
+        let moment = Moment {
+            now: self.clock.now(),
+            utc_offset_seconds: clock::utc_offset_seconds(),
+            entropy: rand::random(),
+        };
         let Decided { entries, receipts, updates, work } =
             self.engine.decide(commands, cold, moment);
 
@@ -124,6 +128,7 @@ fn warn_if_given_up(record: &Record) {
         Event::DeliveryFailed(failed) if failed.retry_at.is_none() => {
             ("a reply", code(&failed.reason))
         }
+        Event::DeliveryExpired(_) => ("a reply", "expired".to_owned()),
         _ => return,
     };
     let seq = record.seq;

@@ -8,19 +8,20 @@ use crate::world::{World, direct};
 fn group(id: &str, sender: &str) -> Inbound {
     let mut message = direct("m", id, "hi");
     (message.peer.kind, message.sender_id) = (PeerKind::Group, sender.parse().ok());
-    message
+    Inbound { mentioned: true, ..message }
 }
 
 fn refusal(channel: &Value, message: Inbound) -> Option<DropReason> {
     match World::new(json!({ "channels": { "webhook": channel } })).receive(message) {
         Receipt::Accepted { .. } => None,
         Receipt::Dropped { reason, .. } => Some(reason),
+        Receipt::Refused(reason) => panic!("{reason}"),
     }
 }
 
 #[test]
 fn only_those_listed_are_admitted() {
-    let listed = json!({ "dmPolicy": "pairing", "allowFrom": ["u1"], "groups": { "g1": {} } });
+    let listed = json!({ "dmPolicy": "allowlist", "allowFrom": ["u1"], "groups": { "g1": {} } });
     assert_eq!(refusal(&listed, direct("m", "u1", "hi")), None);
     assert_eq!(refusal(&listed, direct("m", "U1", "hi")), Some(DropReason::SenderNotAllowed));
     assert_eq!(refusal(&listed, group("g1", "u1")), None);

@@ -99,13 +99,13 @@ fn a_deadline_cancels_the_step_and_gives_every_open_call_a_result() {
 }
 
 #[test]
-fn a_delivery_that_keeps_failing_is_given_up_and_the_next_goes_out() {
+fn a_delivery_that_keeps_failing_expires_after_a_day_as_does_the_one_behind_it() {
     let mut world = World::new(json!({}));
     for message in ["one", "two"] {
         world.say("a", message);
         world.answer(message, text(message));
     }
-    for _hour in 0..=24 {
+    for _hour in 0..24 {
         let [Work::Send(sending)] = &world.work[..] else { panic!("{:?}", world.work) };
         assert_eq!(world.content(sending.text).text(), "one");
         let result = Err(SendError::unavailable("down"));
@@ -116,8 +116,8 @@ fn a_delivery_that_keeps_failing_is_given_up_and_the_next_goes_out() {
         }]);
         world.pass(3600);
     }
-    let [Work::Send(sending)] = &world.work[..] else { panic!("{:?}", world.work) };
-    assert_eq!(world.content(sending.text).text(), "two");
+    assert!(world.work.is_empty());
+    assert_eq!(world.facts("delivery.expired", "delivery").as_array().unwrap().len(), 2);
 }
 
 #[test]

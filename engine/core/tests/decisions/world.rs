@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{
-    Cold, Command, Engine, Message, ModelCall, Moment, Receipt, Rules, Source, Start, ToolRule,
-    Work,
+    ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Receipt, Rules, Source, Start,
+    ToolRule, Work,
 };
-use clawtrail_projections::{State, Transcript};
+use clawtrail_projections::{Session, State};
 use clawtrail_schemas::step::{ModelError, ModelReply};
 use clawtrail_schemas::{
     AccountId, Content, Entry, Event, Inbound, Peer, PeerKind, Record, Seq, Timestamp,
@@ -40,12 +40,19 @@ impl World {
             },
             side_effects,
         };
-        let rules = Rules {
-            config: Arc::new(serde_json::from_value(config.clone()).unwrap()),
-            logged_config: config,
-            exact_id_channels: ["webhook".parse().unwrap()].into(),
-            tools: vec![tool("read", false), tool("write", true)],
+        let channel = |name: &str, exact_ids| {
+            (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit: None })
         };
+        let (channels, tools) = (
+            [channel("webhook", true), channel("slack", false)],
+            vec![tool("read", false), tool("write", true)],
+        );
+        let rules = Rules::new(
+            Arc::new(serde_json::from_value(config.clone()).unwrap()),
+            config,
+            channels.into(),
+            tools,
+        );
         let engine = Engine::new(rules.clone(), State::default());
         let mut world = Self {
             log: Vec::new(),
@@ -78,7 +85,7 @@ impl World {
         let decided = self.engine.decide(
             commands,
             cold,
-            Moment { now: self.now, entropy: self.log.len() as u128 },
+            Moment { now: self.now, utc_offset_seconds: 0, entropy: self.log.len() as u128 },
         );
         self.log.extend(decided.entries);
         for work in decided.work {
@@ -92,14 +99,14 @@ impl World {
 
     fn read_cold(&self, commands: &[Command]) -> Cold {
         let (needs, mut cold) = (self.engine.needs(commands), Cold::default());
-        cold.transcripts.extend(needs.sessions.into_iter().map(|key| (key, Transcript::default())));
+        cold.sessions.extend(needs.sessions.into_iter().map(|key| (key, Session::default())));
         cold.contents.extend(needs.contents.into_iter().map(|seq| (seq, self.content(seq))));
         for record in self.records() {
             let key = record.event.once_key();
             cold.seen
                 .extend(key.filter(|key| needs.keys.contains(key)).map(|key| (key, record.seq)));
             if let Some(transcript) =
-                record.session.as_ref().and_then(|key| cold.transcripts.get_mut(key))
+                record.session.as_ref().and_then(|key| cold.sessions.get_mut(key))
             {
                 transcript.apply(record);
             }
@@ -117,7 +124,7 @@ impl World {
     }
 
     pub fn receive(&mut self, inbound: Inbound) -> Receipt {
-        self.run(vec![receive(inbound)])[0]
+        self.run(vec![receive(inbound)]).remove(0)
     }
 
     pub fn model_calls(&self) -> Vec<ModelCall> {
@@ -174,6 +181,7 @@ pub fn step_of(work: &Work) -> Seq {
     match work {
         Work::CallModel(call) => call.step,
         Work::RunTool(run) => run.step,
+        Work::ReadHistory(read) => read.step,
         Work::Send(sending) => sending.step,
         Work::Cancel(step) => *step,
     }
@@ -181,7 +189,7 @@ pub fn step_of(work: &Work) -> Seq {
 
 pub fn direct(id: &str, peer: &str, text: &str) -> Inbound {
     let peer = Peer { kind: PeerKind::Direct, id: peer.parse().unwrap() };
-    Inbound { id: id.parse().unwrap(), peer, sender_id: None, thread_id: None, text: text.into() }
+    Inbound::new(id.parse().unwrap(), peer, text.into())
 }
 
 pub fn receive(inbound: Inbound) -> Command {

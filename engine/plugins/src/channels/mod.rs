@@ -1,3 +1,5 @@
+mod telegram;
 mod webhook;
 
+pub use telegram::{TelegramChat, TelegramChatType};
 pub use webhook::Webhook;

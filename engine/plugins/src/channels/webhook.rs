@@ -6,7 +6,7 @@ use clawtrail_sdk::http::{HeaderMap, StatusCode};
 use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
 use clawtrail_sdk::schemas::events::DropReason;
 use clawtrail_sdk::schemas::step::SendError;
-use clawtrail_sdk::schemas::{AccountId, ExternalId, Inbound, Peer};
+use clawtrail_sdk::schemas::{AccountId, ExternalId, Inbound, Peer, RouteContext};
 use clawtrail_sdk::{
     Channel, HttpRequest, HttpResponse, Inbox, Outbound, SetupError, SubmitError, async_trait,
     bearer_token, parse_settings,
@@ -18,6 +18,8 @@ use serde_json::json;
 use crate::http_client;
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+/// Roles are facts, and an event must fit in a NATS message.
+const ROLES_MAX: usize = 256;
 
 pub struct Webhook {
     token: Secret,
@@ -41,6 +43,13 @@ struct Incoming {
     text: String,
     sender_id: Option<ExternalId>,
     thread_id: Option<ExternalId>,
+    #[serde(default)]
+    mentioned: bool,
+    parent_peer: Option<Peer>,
+    guild_id: Option<ExternalId>,
+    team_id: Option<ExternalId>,
+    #[serde(default)]
+    member_role_ids: Vec<ExternalId>,
     attachments: Option<Vec<IgnoredAny>>,
 }
 
@@ -104,7 +113,7 @@ impl Channel for Webhook {
             text,
         };
         let request = self.client.post(self.deliver_to.clone()).timeout(SEND_TIMEOUT);
-        let request = request.header("idempotency-key", idempotency_key.to_string()).json(&body);
+        let request = request.header("idempotency-key", idempotency_key).json(&body);
         let response = request
             .send()
             .await
@@ -126,18 +135,35 @@ fn parse(body: &[u8]) -> Result<Inbound, String> {
         r#"{"id": "m1", "peer": {"kind": "direct", "id": "u1"}, "text": "Hello"}"#;
     // Windows tools put a byte-order mark at the start of a JSON file.
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let Incoming { id, peer, text, sender_id, thread_id, attachments } =
-        serde_json::from_slice(body)
-            .map_err(|error| format!("{error}; send UTF-8 JSON like {EXAMPLE}"))?;
-    if attachments.is_some_and(|attachments| !attachments.is_empty()) {
+    let incoming: Incoming = serde_json::from_slice(body)
+        .map_err(|error| format!("{error}; send UTF-8 JSON like {EXAMPLE}"))?;
+    if incoming.attachments.as_ref().is_some_and(|attachments| !attachments.is_empty()) {
         return Err("attachments are not supported; send the text alone".to_owned());
     }
-    Ok(Inbound { id, peer, sender_id, thread_id, text })
+    if incoming.member_role_ids.len() > ROLES_MAX {
+        return Err(format!("memberRoleIds can hold at most {ROLES_MAX} roles"));
+    }
+    let Incoming {
+        id,
+        peer,
+        text,
+        sender_id,
+        thread_id,
+        mentioned,
+        parent_peer,
+        guild_id,
+        team_id,
+        ..
+    } = incoming;
+    let member_role_ids =
+        incoming.member_role_ids.iter().filter_map(|role| role.as_str().parse().ok()).collect();
+    let context = RouteContext { parent_peer, guild_id, team_id, member_role_ids, amendment: None };
+    Ok(Inbound { id, peer, sender_id, thread_id, context, mentioned, text })
 }
 
 fn status_of(error: &SubmitError) -> StatusCode {
     match error {
-        SubmitError::Blank => StatusCode::BAD_REQUEST,
+        SubmitError::Blank | SubmitError::Refused(_) => StatusCode::BAD_REQUEST,
         SubmitError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
         SubmitError::Dropped { reason: DropReason::QueueFull, .. } => StatusCode::TOO_MANY_REQUESTS,
         SubmitError::Dropped { .. } => StatusCode::FORBIDDEN,

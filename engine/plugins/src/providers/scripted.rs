@@ -26,11 +26,13 @@ impl Provider for Scripted {
         tokens: TokenSink<'_>,
     ) -> Result<ModelReply, ModelError> {
         let text = match request.transcript.last().map(AsRef::as_ref) {
-            Some(Content::Message { text }) if request.model == ECHO => format!("You said: {text}"),
-            Some(Content::Message { text }) => {
+            Some(Content::Message { text, .. }) if request.model == ECHO => {
+                format!("You said: {text}")
+            }
+            Some(Content::Message { text, .. }) => {
                 return Ok(ModelReply::call("sessions_spawn", json!({ "task": text }).to_string()));
             }
-            Some(Content::Task { text }) => {
+            Some(Content::Task { text, .. }) => {
                 if request.model == DELEGATE_SLOWLY {
                     tokio::time::sleep(SLOW_TASK).await;
                 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use clawtrail_core::route::Target;
 use clawtrail_core::{Message, Source};
 use clawtrail_schemas::rpc::{AgentParams, RunResult, RunState, TurnReply, Until, WaitParams};
-use clawtrail_schemas::{AgentId, Event, ExternalId, Inbound, Peer, PeerKind, Seq, SessionKey};
+use clawtrail_schemas::{ExternalId, Inbound, Peer, PeerKind, Seq};
 use clawtrail_sdk::Accepted;
 use tokio::time::sleep;
 
@@ -22,9 +23,10 @@ pub(super) fn start(
     params: AgentParams,
     id: ExternalId,
 ) -> Result<(), Failure> {
-    let session = session(&params)?;
+    let target = Target::parse(params.agent_id.clone(), params.session_key.as_deref())
+        .map_err(Failure::invalid)?;
     let AgentParams { message: text, idempotency_key: run_id, until, .. } = params;
-    let message = message(run_id.clone(), session, text);
+    let message = message(run_id.clone(), target, text);
 
     shared.writer.clone().submit_then(message, move |outcome| {
         let Accepted { seq, duplicate } = match outcome {
@@ -57,7 +59,7 @@ pub(super) fn start(
 
 pub(super) async fn wait(shared: Arc<Shared>, outbox: Outbox, params: WaitParams, id: ExternalId) {
     let WaitParams { run_id, timeout_ms, until } = params;
-    let key = message(run_id.clone(), None, String::new()).facts().once_key();
+    let key = message(run_id.clone(), Target::default(), String::new()).facts().once_key();
     let outcome = match shared.log.position_of(key).await {
         Ok(Some(seq)) => {
             let patience = Duration::from_millis(timeout_ms.unwrap_or(WAIT_DEFAULT_MS));
@@ -73,25 +75,9 @@ pub(super) async fn wait(shared: Arc<Shared>, outbox: Outbox, params: WaitParams
     respond(&outbox, id, run_id, outcome);
 }
 
-fn message(run_id: ExternalId, session: Option<SessionKey>, text: String) -> Message {
+fn message(run_id: ExternalId, target: Target, text: String) -> Message {
     let peer = Peer { kind: PeerKind::Direct, id: ExternalId::OPERATOR };
-    let inbound = Inbound { id: run_id, peer, sender_id: None, thread_id: None, text };
-    Message { source: Source::Rpc { session }, inbound }
-}
-
-fn session(params: &AgentParams) -> Result<Option<SessionKey>, Failure> {
-    let Some(name) = &params.session_key else {
-        return Ok(params.agent_id.as_ref().map(SessionKey::main));
-    };
-    let key =
-        SessionKey::from_key_or_name(name, params.agent_id.as_ref().unwrap_or(&AgentId::MAIN));
-    let key = key.map_err(|error| Failure::invalid(format!("sessionKey is wrong: {error}")))?;
-    if params.agent_id.as_ref().is_some_and(|agent| *agent != key.agent()) {
-        return Err(Failure::invalid(
-            "sessionKey belongs to another agent than agentId; leave one out",
-        ));
-    }
-    Ok(Some(key))
+    Message { source: Source::Rpc(target), inbound: Inbound::new(run_id, peer, text) }
 }
 
 /// The reply that ends the wait, from the log, so that it is the same after any restart.
@@ -107,23 +93,25 @@ async fn reply(
     let joined = shared.runs.join(message, stream);
     let session = shared.log.event(message).await?.and_then(|event| event.record.session);
     let session_key = session.ok_or(LogError::Gap(message))?;
-    let type_prefix = Some("turn.ended".to_owned());
-    let mut turns =
-        Filter { session: Some(session_key.clone()), type_prefix, ..Filter::after(message) };
+    let mut later = Filter { session: Some(session_key.clone()), ..Filter::after(message) };
     let mut patience = std::pin::pin!(sleep(patience.unwrap_or(Duration::MAX)));
     loop {
-        while let Some(events) = shared.log.next_page(&mut turns).await? {
+        while let Some(events) = shared.log.next_page(&mut later).await? {
             for record in events.into_iter().map(|event| event.record) {
-                if let Event::TurnEnded(ended) = record.event
-                    && ended.message == message
-                    && runs::ends_wait(until, ended.settled)
-                {
-                    let content = shared.contents.get(&[ended.reply]).await?;
-                    let text =
-                        content.first().map_or("", |content| content.text()).to_owned().into();
-                    let (seq, outcome, settled) = (record.seq, ended.outcome, ended.settled);
-                    return Ok(Some(TurnReply { seq, session_key, outcome, text, settled }));
-                }
+                let Some(answer) = record.answer() else { continue };
+                let ends_wait = |(answered, settled): &(Seq, bool)| {
+                    *answered == message && runs::ends_wait(until, *settled)
+                };
+                let Some((_, settled)) = answer.messages().find(ends_wait) else { continue };
+                let content = shared.contents.get(answer.reply.as_slice()).await?;
+                let text = content.first().map_or("", |content| content.text()).to_owned().into();
+                return Ok(Some(TurnReply {
+                    seq: record.seq,
+                    session_key,
+                    outcome: answer.outcome,
+                    text,
+                    settled,
+                }));
             }
         }
         tokio::select! {

@@ -92,13 +92,11 @@ impl<'a> Body<'a> {
 
 fn push<'a>(messages: &mut Vec<Message<'a>>, content: &'a Content) {
     match content {
-        Content::Message { text } | Content::Task { text } | Content::Announce { text } => {
-            // Some chat templates refuse two user messages in a row.
-            if let Some(Message::User { content }) = messages.last_mut() {
-                content.to_mut().extend(["\n\n", text]);
-            } else {
-                messages.push(Message::User { content: text.into() });
-            }
+        Content::Message { text, from: Some(sender) } => {
+            push_user(messages, format!("[{sender}] {text}").into())
+        }
+        Content::Message { text, .. } | Content::Task { text, .. } | Content::Announce { text } => {
+            push_user(messages, text.into())
         }
         // Some servers refuse an empty message.
         Content::Reply { text, calls } if calls.is_empty() && text.trim().is_empty() => {}
@@ -110,6 +108,14 @@ fn push<'a>(messages: &mut Vec<Message<'a>>, content: &'a Content) {
             messages.push(Message::Tool { tool_call_id: call_id, content: text });
         }
         Content::Note { .. } | Content::Prompt(_) | Content::Config(_) => {}
+    }
+}
+
+/// Some chat templates refuse two user messages in a row.
+fn push_user<'a>(messages: &mut Vec<Message<'a>>, text: Cow<'a, str>) {
+    match messages.last_mut() {
+        Some(Message::User { content }) => content.to_mut().extend(["\n\n", &text]),
+        _ => messages.push(Message::User { content: text }),
     }
 }
 

@@ -1,45 +1,41 @@
-//! The transcripts in memory: those of live sessions, and of idle ones while there is room.
+//! The sessions in memory: the live ones, and idle ones while there is room.
 
-use clawtrail_projections::{State, Transcript};
+use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Event, Record, SessionKey};
 use foldhash::HashMap;
 
 /// In entries of eight bytes: about 8 MB.
 const IDLE_WEIGHT_MAX: usize = 1_000_000;
 /// What a session costs besides its entries.
-const SESSION_WEIGHT: usize = 24;
+const SESSION_WEIGHT: usize = 64;
 
 #[derive(Debug, Default)]
-pub(crate) struct Transcripts {
-    sessions: HashMap<SessionKey, Transcript>,
+pub(crate) struct Sessions {
+    sessions: HashMap<SessionKey, Session>,
     /// Added since the last trim.
     growth: usize,
 }
 
-impl Transcripts {
-    pub fn get(&self, session: &SessionKey) -> Option<&Transcript> {
+impl Sessions {
+    pub fn get(&self, session: &SessionKey) -> Option<&Session> {
         self.sessions.get(session)
     }
 
-    pub fn load(&mut self, transcripts: HashMap<SessionKey, Transcript>) {
-        self.growth += transcripts.values().map(weight).sum::<usize>();
-        self.sessions.extend(transcripts);
+    pub fn load(&mut self, sessions: HashMap<SessionKey, Session>) {
+        self.growth += sessions.values().map(weight).sum::<usize>();
+        self.sessions.extend(sessions);
     }
 
     /// An event of a session that is not in memory is skipped: it will be read with the rest.
     pub fn apply(&mut self, session: &SessionKey, record: &Record) {
-        match record.event {
-            Event::SubagentRegistered(_) => {
-                self.sessions.insert(session.clone(), Transcript::default());
-                self.growth += SESSION_WEIGHT;
-            }
-            Event::SubagentEnded(_) => drop(self.sessions.remove(session)),
-            _ => {}
+        if let Event::SubagentRegistered(_) = record.event {
+            self.sessions.insert(session.clone(), Session::default());
+            self.growth += SESSION_WEIGHT;
         }
-        if let Some(transcript) = self.sessions.get_mut(session) {
-            let before = transcript.entries.len();
-            transcript.apply(record);
-            self.growth += transcript.entries.len().saturating_sub(before);
+        if let Some(kept) = self.sessions.get_mut(session) {
+            let before = kept.transcript.len();
+            kept.apply(record);
+            self.growth += kept.transcript.len().saturating_sub(before);
         }
     }
 
@@ -50,7 +46,9 @@ impl Transcripts {
         }
         self.growth = 0;
         let is_idle = |session: &SessionKey| {
-            state.lanes.get(session).is_none() && state.subagents.children(session).next().is_none()
+            state.lanes.get(session).is_none()
+                && state.subagents.run(session).is_none()
+                && state.subagents.children(session).next().is_none()
         };
         let idle = self.sessions.iter().filter(|(session, _)| is_idle(session));
         let mut idle: Vec<_> = idle.map(|(_, kept)| (kept.last, weight(kept))).collect();
@@ -66,8 +64,8 @@ impl Transcripts {
     }
 }
 
-fn weight(transcript: &Transcript) -> usize {
-    SESSION_WEIGHT + transcript.entries.len()
+fn weight(kept: &Session) -> usize {
+    SESSION_WEIGHT + kept.transcript.len() + kept.overheard.len() + 16 * kept.children.len()
 }
 
 #[cfg(test)]
@@ -79,21 +77,21 @@ mod tests {
     #[test]
     fn the_quietest_idle_sessions_go_first_and_a_live_one_never_does() {
         let key = |number: u64| SessionKey::new(&AgentId::MAIN, number);
-        let transcript = |last| Transcript {
-            entries: vec![Seq(1); IDLE_WEIGHT_MAX / 5],
+        let transcript = |last| Session {
+            transcript: vec![Seq(1); IDLE_WEIGHT_MAX / 5],
             last: Seq(last),
-            before_turn: 0,
+            ..Session::default()
         };
-        let mut transcripts = Transcripts::default();
-        transcripts.load((1..=5).map(|number| (key(number), transcript(number))).collect());
+        let mut sessions = Sessions::default();
+        sessions.load((1..=5).map(|number| (key(number), transcript(number))).collect());
         let mut state = State::default();
         let message_for_the_first = r#"{"seq":1,"id":"01KE0000000000000000000001","at":"2027-01-02T00:00:00Z",
             "type":"message.received","session":"agent:main:1","data":{"channel":"c","accountId":"a",
             "peer":{"kind":"direct","id":"p"},"messageId":"m"}}"#;
         state.apply(&Record::decode(message_for_the_first).unwrap());
 
-        transcripts.trim(&state);
-        let kept = (1..=5).filter(|number| transcripts.get(&key(*number)).is_some());
+        sessions.trim(&state);
+        let kept = (1..=5).filter(|number| sessions.get(&key(*number)).is_some());
         assert_eq!(Vec::from_iter(kept), [1, 4, 5]);
     }
 }

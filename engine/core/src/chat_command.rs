@@ -1,0 +1,80 @@
+//! `/new`, `/reset`, `/stop`, `/status` and `/session unbind`. None of them waits for a turn.
+
+use clawtrail_schemas::events::{ChatCommand, CommandHandled, MessageForwarded, ResetTrigger};
+use clawtrail_schemas::{Content, ModelRef, Origin, SessionKey};
+
+use crate::trail::{Draft, Trail};
+use crate::{Rules, conversation, delivery, session};
+
+pub(crate) enum Parsed {
+    Reset { model: Option<ModelRef>, first_message: String },
+    Stop,
+    Status,
+    Unbind,
+}
+
+pub(crate) fn parse(rules: &Rules, text: &str) -> Option<Parsed> {
+    let (word, rest) = first_word(text);
+    // In a group, platforms add the bot's name: `/stop@my_bot`.
+    let word =
+        word.split_once('@').filter(|_| word.starts_with('/')).map_or(word, |(word, _bot)| word);
+    let is = |name: &str| rules.config.commands.text && word.eq_ignore_ascii_case(name);
+    if rules.config.session.reset_triggers.iter().any(|trigger| is(trigger.trim())) {
+        let (maybe_model, after) = first_word(rest);
+        let model = rules.find_model(maybe_model);
+        let first_message = if model.is_some() { after } else { rest }.to_owned();
+        return Some(Parsed::Reset { model, first_message });
+    }
+    match rest {
+        _ if is("/stop") => Some(Parsed::Stop),
+        "" if is("/status") => Some(Parsed::Status),
+        rest if is("/session") && rest.eq_ignore_ascii_case("unbind") => Some(Parsed::Unbind),
+        _ => None,
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.split_once(char::is_whitespace)
+        .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, command: Parsed) {
+    let message = origin.message;
+    let (command, text) = match command {
+        Parsed::Reset { model, first_message: text } => {
+            session::stop_if_busy(trail, session, message.into());
+            let reset =
+                session::reset(trail, session, message.into(), ResetTrigger::Request, model);
+            if !text.is_empty() {
+                let forwarded = MessageForwarded { origin: origin.clone(), source: message };
+                trail.emit(
+                    Draft::caused(session, reset, forwarded)
+                        .content(Content::Message { text, from: None }),
+                );
+                return;
+            }
+            (ChatCommand::Reset, "Starting afresh.".to_owned())
+        }
+        Parsed::Stop => match session::stop_if_busy(trail, session, message.into()) {
+            None => (ChatCommand::Stop, "Nothing was running.".to_owned()),
+            Some(0) => (ChatCommand::Stop, "Stopped.".to_owned()),
+            Some(1) => (ChatCommand::Stop, "Stopped, with 1 subagent.".to_owned()),
+            Some(killed) => (ChatCommand::Stop, format!("Stopped, with {killed} subagents.")),
+        },
+        Parsed::Status => (ChatCommand::Status, session::status(trail, session)),
+        Parsed::Unbind => {
+            let was_bound = conversation::unbind(trail, message, &origin.reply_to);
+            let text = if was_bound {
+                "This conversation is no longer bound to a subagent."
+            } else {
+                "This conversation was not bound."
+            };
+            (ChatCommand::Unbind, text.to_owned())
+        }
+    };
+    let handled = trail.emit(
+        Draft::caused(session, message, CommandHandled { command }).content(Content::Note { text }),
+    );
+    delivery::reply(trail, session, handled, origin, handled);
+}

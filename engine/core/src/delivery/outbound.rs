@@ -1,0 +1,125 @@
+//! A message that is no reply: its address is worked out, and its recipient's session is told.
+
+use clawtrail_schemas::events::{
+    DeliveryPlanned, DeliverySuppressed, Overrides, PlanRequest, RouteRecorded, Suppression,
+};
+use clawtrail_schemas::{
+    Address, ChannelId, Content, ExternalId, Origin, Peer, PeerKind, RouteContext, Seq, SessionKey,
+};
+
+use super::plan::{self, Plan};
+use crate::rules::without_channel;
+use crate::trail::{Draft, Trail, Why};
+use crate::{Rules, route};
+
+pub(crate) struct Send<'a> {
+    pub session: &'a SessionKey,
+    pub why: Why,
+    /// The turn that asks for it, if one does.
+    pub origin: Option<&'a Origin>,
+    pub key: Option<ExternalId>,
+}
+
+/// Returns its `delivery.planned`, or why nothing will be sent.
+pub(crate) fn send(
+    trail: &mut Trail,
+    send: Send,
+    overrides: Overrides,
+    text: String,
+) -> Result<Seq, String> {
+    let Send { session, why, origin, key } = send;
+    let request = PlanRequest {
+        overrides,
+        last_route: trail.session(session).last_route.clone().map(Overrides::from),
+        turn_source: origin.map(|origin| origin.reply_to.clone().into()),
+    };
+    let rules = &trail.engine.rules;
+    let (address, named_kind) = resolve(rules, &request)?;
+    let is_same_chat = |here: &Address| {
+        (&here.channel, &here.account_id, &here.to)
+            == (&address.channel, &address.account_id, &address.to)
+    };
+    let here = origin.filter(|origin| is_same_chat(&origin.reply_to));
+    if here.is_none() && origin.is_some_and(|origin| !origin.owner) {
+        return Err(
+            "Nothing was sent: only an owner's request may message another chat.".to_owned()
+        );
+    }
+    let kind = named_kind.or(here.map(|origin| origin.chat)).unwrap_or_default();
+    let (peer, context) = (Peer { kind, id: address.to.clone() }, RouteContext::default());
+    let Address { channel, account_id: account, thread_id, .. } = &address;
+    let recipient = route::Request {
+        channel,
+        account,
+        peer: &peer,
+        thread: thread_id.as_ref(),
+        context: &context,
+    };
+    let recipient = if request.overrides.to.is_some() && here.is_none() {
+        route::of_recipient(rules, &session.agent(), recipient)
+    } else {
+        session.clone()
+    };
+    let policy = &trail.config().session.send_policy;
+    if [session, &recipient].iter().any(|session| super::is_denied(policy, session, &address, kind))
+    {
+        trail.emit(Draft::caused(
+            session,
+            why,
+            DeliverySuppressed { address, reason: Suppression::SendPolicy },
+        ));
+        return Err("Nothing was sent: session.sendPolicy denies it.".to_owned());
+    }
+
+    let planned = super::planned(trail, &address, trail.next_seq(), &text);
+    let planned = DeliveryPlanned { request: Some(Box::new(request)), key, ..planned };
+    let id = super::enqueue(
+        trail,
+        Draft::caused(session, why, planned).content(Content::Note { text }),
+        &address,
+    );
+    if recipient != *session {
+        trail.emit(Draft::caused(&recipient, id, RouteRecorded { address }));
+    }
+    Ok(id)
+}
+
+/// The address, and the kind of chat if the target spelled one out.
+fn resolve(rules: &Rules, request: &PlanRequest) -> Result<(Address, Option<PeerKind>), String> {
+    let Plan { channel, to, account_id, thread_id, .. } = plan::decide(rules, request);
+    if !rules.channels.contains_key(&channel) {
+        let known: Vec<_> = rules.channels.keys().map(ChannelId::as_str).collect();
+        return Err(format!(
+            "Nothing was sent: `channel` must be one that is set up ({}).",
+            known.join(", ")
+        ));
+    }
+    let to = to.ok_or("Nothing was sent: there is no recipient. Give `to`.")?;
+    let origin = plan::origin(rules, request)
+        .filter(|origin| origin.channel.as_ref() == Some(&channel))
+        .unwrap_or_default();
+    let (kind, to) =
+        if origin.to.as_ref() == Some(&to) { (None, to) } else { parse_target(&channel, &to)? };
+
+    // A thread belongs to one chat, and is never sent to another.
+    let origin = Some(origin).filter(|origin| origin.to.as_ref() == Some(&to));
+    let thread_id = thread_id.filter(|_| origin.is_some() || request.overrides.thread_id.is_some());
+    let account_id = account_id.or(origin.and_then(|origin| origin.account_id));
+    let account_id = account_id.unwrap_or_else(|| rules.routes.default_account(&channel));
+    Ok((Address { channel, account_id, to, thread_id }, kind))
+}
+
+fn parse_target(
+    channel: &ChannelId,
+    to: &ExternalId,
+) -> Result<(Option<PeerKind>, ExternalId), String> {
+    let target = without_channel(to.as_str(), channel).unwrap_or(to.as_str());
+    let (prefix, rest) = target.split_once(':').unwrap_or(("", target));
+    let (kind, id) = match prefix.to_ascii_lowercase().as_str() {
+        "user" | "dm" => (Some(PeerKind::Direct), rest),
+        "channel" | "conversation" | "thread" => (Some(PeerKind::Channel), rest),
+        "group" | "room" => (Some(PeerKind::Group), rest),
+        _ => (None, target),
+    };
+    Ok((kind, id.parse().map_err(|error| format!("Nothing was sent: in `to`, {error}."))?))
+}
