@@ -5,6 +5,7 @@ use clawtrail_core::route::{self, Route};
 use clawtrail_core::spawn::Allowance;
 use clawtrail_core::{Message, Rules, Source};
 use clawtrail_plugins::channels::TelegramChat;
+use clawtrail_schemas::config::PeerMatch;
 use clawtrail_schemas::events::{DropReason, Overrides, PlanRequest};
 use clawtrail_schemas::{
     AccountId, ChannelId, ExternalId, Inbound, Pattern, Peer, RouteContext, SessionKey,
@@ -36,8 +37,8 @@ enum Question {
 struct RouteInput {
     channel: ChannelId,
     account_id: Option<Pattern>,
-    peer: Peer,
-    parent_peer: Option<Peer>,
+    peer: PeerMatch,
+    parent_peer: Option<PeerMatch>,
     guild_id: Option<Pattern>,
     team_id: Option<Pattern>,
     #[serde(default)]
@@ -89,16 +90,19 @@ pub fn decide(case: &str) -> Result<Value, String> {
     let rules =
         plugins::offline_rules(config::typed(config.into()).map_err(|error| error.to_string())?);
     Ok(match question {
-        Question::Route(input) => decide_route(&rules, *input),
+        Question::Route(input) => decide_route(&rules, *input)?,
         Question::Telegram(input) => decide_telegram(&rules, &input),
         Question::Spawn(input) => decide_spawn(&rules, input),
         Question::Delivery(input) => decide_delivery(&rules, *input)?,
     })
 }
 
-fn decide_route(rules: &Rules, input: RouteInput) -> Value {
+fn decide_route(rules: &Rules, input: RouteInput) -> Result<Value, String> {
+    let parse = |PeerMatch { kind, id }| Some(Peer { kind, id: unless_blank(Some(&id))? });
+    let peer =
+        &parse(input.peer).ok_or("the peer's id must be 1 to 256 bytes of printable text")?;
     let context = RouteContext {
-        parent_peer: input.parent_peer,
+        parent_peer: input.parent_peer.and_then(parse),
         guild_id: unless_blank(input.guild_id.as_ref()),
         team_id: unless_blank(input.team_id.as_ref()),
         member_role_ids: input.member_role_ids,
@@ -106,17 +110,12 @@ fn decide_route(rules: &Rules, input: RouteInput) -> Value {
     };
     let (channel, account) = (&input.channel, &account(input.account_id.as_ref()));
     let thread = unless_blank(input.thread_id.as_ref());
-    let request = route::Request {
-        channel,
-        account,
-        peer: &input.peer,
-        thread: thread.as_ref(),
-        context: &context,
-    };
-    match route::decide(rules, request, None) {
+    let request =
+        route::Request { channel, account, peer, thread: thread.as_ref(), context: &context };
+    Ok(match route::decide(rules, request, None) {
         Ok(route) => describe_route(&route, json!({ "channel": channel, "accountId": account })),
         Err(reason) => json!({ "error": reason }),
-    }
+    })
 }
 
 fn decide_telegram(rules: &Rules, input: &TelegramInput) -> Value {
@@ -177,5 +176,5 @@ fn account(written: Option<&Pattern>) -> AccountId {
 }
 
 fn unless_blank<T: std::str::FromStr>(text: Option<&Pattern>) -> Option<T> {
-    Some(text?.as_str()).filter(|text| !text.trim().is_empty())?.parse().ok()
+    Some(text?.as_str().trim()).filter(|text| !text.is_empty())?.parse().ok()
 }

@@ -252,3 +252,35 @@ async fn f5_nothing_is_acknowledged_before_it_is_committed() {
     rig.say("m1", "u1", "hello").await;
     assert_eq!(rig.replies().await, ["echo: hello"]);
 }
+
+#[tokio::test]
+async fn f1_a_finished_a_running_and_an_unstarted_child_are_each_announced_once() {
+    let spawn = |task| ("sessions_spawn", serde_json::json!({ "task": task }).to_string());
+    let script = move |chat: &Chat| match chat.last() {
+        "go" => Answer::Calls(["one", "two", "three"].map(spawn).to_vec()),
+        _ => chat.delegate(),
+    };
+    let mut rig = Rig::prepare(script, |_| 200).await;
+    rig.site.config["agents"]["defaults"]["subagents"]["maxConcurrent"] = 1.into();
+    rig.site.start().await;
+    rig.model.hold(|chat| chat.follows_tool() || chat.last() == "two");
+    rig.say("m1", "u1", "go").await;
+    let one_of_each = |live: &LiveWork| {
+        [live.unannounced_results, live.running_subagents, live.pending_subagents] == [1; 3]
+    };
+    until("one child in each state", async || rig.site.status().await.live.filter(one_of_each))
+        .await;
+
+    rig.site.kill();
+    rig.model.release();
+    rig.site.start().await;
+    rig.site.settle().await;
+    let read = rig.model.seen().pop().unwrap().texts("user").concat();
+    assert_eq!(
+        ["one", "two", "three"].map(|task| read.matches(&format!("done: {task}")).count()),
+        [1; 3],
+        "{read}"
+    );
+    assert_eq!(rig.model.seen().iter().filter(|chat| chat.last() == "one").count(), 1);
+    assert_eq!(count(&rig.site.events().await, "announce.queued"), 3);
+}

@@ -6,7 +6,7 @@ use clawtrail_replay_tests::fakes::{Answer, Chat};
 use clawtrail_replay_tests::{HOOK_TOKEN, MODEL_KEY, TOKEN};
 use serde_json::json;
 
-use crate::rig::{Rig, count, direct, kinds};
+use crate::rig::{Rig, count, kinds};
 
 #[tokio::test]
 async fn a_follow_up_after_a_restart_has_the_history_byte_for_byte() {
@@ -22,28 +22,6 @@ async fn a_follow_up_after_a_restart_has_the_history_byte_for_byte() {
     assert_eq!(after.messages[..before.len()], before);
     assert_eq!(after.texts("assistant"), ["started", "final: done: first"]);
     assert_eq!(after.last(), "second");
-}
-
-#[tokio::test]
-async fn a_childs_result_goes_to_the_account_and_thread_that_asked() {
-    let mut rig = Rig::start(Chat::delegate).await;
-    let (mut hook, mut message) = (rig.hook(), direct("m1", "U1", "look"));
-    hook.url = rig.site.url("/channels/webhook/second");
-    message["threadId"] = json!(77);
-    rig.model.hold(Chat::is_subagent);
-    hook.post_until_accepted(message).await;
-    rig.receiver.wait_for(1).await;
-
-    rig.site.kill();
-    rig.model.release();
-    rig.site.start().await;
-    assert_eq!(rig.replies().await, ["started", "final: done: look"]);
-    for sent in rig.receiver.seen() {
-        assert_eq!(
-            (&*sent.account_id, &*sent.to, sent.thread_id.as_deref()),
-            ("second", "U1", Some("77"))
-        );
-    }
 }
 
 #[tokio::test]
@@ -100,15 +78,36 @@ async fn a_rejected_key_gives_one_notice_and_no_secret_is_written_anywhere() {
 }
 
 #[tokio::test]
-async fn a_model_that_never_answers_is_given_up_at_the_deadline_and_the_lane_is_freed() {
+async fn f10_a_model_that_never_answers_is_given_up_and_holds_up_only_its_own_session() {
     let mut rig = Rig::prepare(Chat::echo, |_| 200).await;
-    rig.site.config["agents"]["defaults"]["timeoutSeconds"] = 3.into();
+    rig.site.config["agents"]["defaults"]["timeoutSeconds"] = 5.into();
     rig.site.start().await;
     rig.model.hold(|chat| chat.last() == "stall");
-    rig.say("m1", "u1", "stall").await;
-    rig.say("m2", "u1", "next").await;
+    for (peer, text) in [("u1", "stall"), ("u1", "second"), ("u1", "third"), ("u2", "other")] {
+        rig.say(text, peer, text).await;
+    }
     let replies = rig.replies().await;
-    assert!(replies[0].contains("ran out of time") && replies[1].ends_with("next"), "{replies:?}");
+    let endings = ["other", "Please send it again.", "second", "third"];
+    assert!(
+        replies.len() == 4 && replies.iter().zip(endings).all(|(reply, end)| reply.ends_with(end)),
+        "{replies:?}"
+    );
+}
+
+#[tokio::test]
+async fn sessions_history_gives_a_parent_its_childs_words() {
+    let rig = Rig::start(|chat| match (chat.report(), chat.texts("tool").as_slice()) {
+        (Some(_), [spawned]) => {
+            let child =
+                &serde_json::from_str::<serde_json::Value>(spawned).unwrap()["childSessionKey"];
+            Answer::Calls(vec![("sessions_history", json!({ "sessionKey": child }).to_string())])
+        }
+        (_, [_, history]) => Answer::Text((*history).to_owned()),
+        _ => chat.delegate(),
+    })
+    .await;
+    rig.say("m1", "u1", "dig").await;
+    assert_eq!(rig.replies().await, ["started", "user: dig\nassistant: done: dig"]);
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 use clawtrail_schemas::step::ModelReply;
 use serde_json::json;
 
-use crate::world::{World, calls, text};
+use crate::world::{World, call, calls, text};
 
 const SPAWN: &str = "sessions_spawn";
 
@@ -12,11 +12,12 @@ fn with_limits(subagents: serde_json::Value) -> World {
 }
 
 #[test]
-fn results_that_come_during_the_parents_turn_wait_and_are_read_together() {
+fn f2_results_that_come_during_the_parents_turn_wait_and_are_read_together() {
     let mut world = with_limits(json!({}));
     world.answer("question", calls(&[(SPAWN, "left"), (SPAWN, "right")]));
     world.answer("left", text("L"));
     world.answer("right", text("R"));
+    world.pass(3000);
     world.crash();
     assert_eq!(world.engine.state().live_work().unannounced_results, 2);
 
@@ -110,4 +111,54 @@ fn a_name_that_the_model_made_up_stays_out_of_the_facts() {
         Ok(ModelReply::call(SPAWN, json!({ "task": "x", "agentId": "private" }).to_string())),
     );
     assert!(world.records().all(|record| !record.encode(None).contains("private")));
+}
+
+#[test]
+fn f4_a_target_off_the_list_or_off_the_roster_is_refused_with_its_own_reason() {
+    for (allowed, target, reason) in
+        [("helper", "other", "not_allowed"), ("*", "ghost", "not_registered")]
+    {
+        let main = json!({ "default": true, "subagents": { "allowAgents": [allowed], "requireAgentId": true } });
+        let mut world = World::new(
+            json!({ "agents": { "entries": { "main": main, "helper": {}, "other": {} } } }),
+        );
+        world.say("a", "go");
+        world.answer("go", call(SPAWN, json!({ "task": "x", "agentId": target })));
+        world.answer(reason, calls(&[(SPAWN, "x")]));
+        assert_eq!(world.facts("spawn.refused", "reason"), json!([reason, "agent_id_required"]));
+        assert!(
+            world
+                .records()
+                .all(|record| !record.session.as_ref().is_some_and(|key| key.is_subagent()))
+        );
+    }
+}
+
+#[test]
+fn under_orphans_fail_a_running_child_ends_and_one_not_yet_started_starts() {
+    let limits = json!({ "subagents": { "maxConcurrent": 1 } });
+    let mut world =
+        World::new(json!({ "clawtrail": { "orphans": "fail" }, "agents": { "defaults": limits } }));
+    world.say("a", "go");
+    world.answer("go", calls(&[(SPAWN, "running"), (SPAWN, "waiting")]));
+    world.answer("accepted", text("working"));
+    world.crash();
+    assert_eq!(world.facts("subagent.ended", "status"), json!(["ERROR"]));
+    world.answer("A restart cut it off", text("one failed"));
+    assert_eq!(world.asked(), ["waiting"]);
+}
+
+#[test]
+fn a_child_that_asks_for_no_announce_settles_its_message_without_waking_the_parent() {
+    let mut world = with_limits(json!({}));
+    world.answer("question", calls(&[(SPAWN, "task")]));
+    world.answer(
+        "accepted",
+        call(SPAWN, json!({ "task": "quietly", "expectsCompletionMessage": false })),
+    );
+    world.answer("accepted", text("working"));
+    world.answer("task", text("ANNOUNCE_SKIP"));
+    world.answer("quietly", text("a result"));
+    assert_eq!(world.facts("announce.skipped", "settled"), json!([false, true]));
+    assert!(world.asked().is_empty());
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{
-    ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Receipt, Rules, Source, Start,
-    ToolRule, Work,
+    ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Operation, Receipt, Rules,
+    Source, Start, ToolRule, Work,
 };
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::step::{ModelError, ModelReply};
@@ -127,6 +127,33 @@ impl World {
         self.run(vec![receive(inbound)]).remove(0)
     }
 
+    pub fn receive_on(&mut self, channel: &str, account: &str, inbound: Inbound) -> Receipt {
+        let source = Source::Channel {
+            channel: channel.parse().unwrap(),
+            account: account.parse().unwrap(),
+        };
+        self.run(vec![Command::Receive(Message { source, inbound })]).remove(0)
+    }
+
+    pub fn operate(&mut self, operation: Operation) -> Receipt {
+        self.run(vec![Command::Operate(operation)]).remove(0)
+    }
+
+    /// The session of the latest message.
+    pub fn routed_to(&self) -> String {
+        let routes = self.records().filter(|record| matches!(record.event, Event::RouteDecided(_)));
+        routes.last().unwrap().session.as_ref().unwrap().to_string()
+    }
+
+    /// All that the only model call in flight is to read.
+    #[track_caller]
+    pub fn context(&self) -> Vec<String> {
+        let [call] = &self.model_calls()[..] else {
+            panic!("the calls in flight ask {:?}", self.asked())
+        };
+        call.transcript.iter().map(|seq| self.content(*seq).text().to_owned()).collect()
+    }
+
     pub fn model_calls(&self) -> Vec<ModelCall> {
         let calls = self.work.iter().filter_map(|work| match work {
             Work::CallModel(call) => Some(call.clone()),
@@ -212,6 +239,10 @@ pub fn calls(calls: &[(&str, &str)]) -> Result<ModelReply, ModelError> {
         all
     });
     Ok(joined.unwrap())
+}
+
+pub fn call(tool: &str, arguments: Value) -> Result<ModelReply, ModelError> {
+    Ok(ModelReply::call(tool, arguments.to_string()))
 }
 
 fn merge(target: &mut Value, changes: Value) {

@@ -5,6 +5,7 @@ mod load;
 mod over_http;
 mod over_rpc;
 mod peer;
+mod routes;
 
 use clap::{Parser, ValueEnum};
 
@@ -27,6 +28,9 @@ struct Options {
     /// How long to measure, after six seconds of warm-up
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=300))]
     seconds: u64,
+    /// Time route decisions instead
+    #[arg(long)]
+    routes: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -60,7 +64,10 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds } = Options::parse();
+    let Options { workloads, subjects, clients, seconds, routes } = Options::parse();
+    if routes {
+        return routes::run();
+    }
     let mut results = Vec::new();
     for &workload in &workloads {
         for &subject in &subjects {
