@@ -1,4 +1,8 @@
-//! The frames of the WebSocket RPC, for servers and clients alike. See `docs/rpc.md`.
+//! The frames of the WebSocket RPC, for servers and clients alike. See `docs/api.md`.
+
+mod views;
+
+pub use views::*;
 
 use std::borrow::Cow;
 

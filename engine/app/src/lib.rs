@@ -12,6 +12,7 @@ pub mod decide;
 mod error;
 mod gateway;
 pub mod log;
+mod operations;
 mod plugins;
 mod relay;
 mod runner;

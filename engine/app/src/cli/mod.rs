@@ -10,7 +10,9 @@ mod describe;
 mod doctor;
 mod events;
 mod init;
+mod operate;
 mod recovery;
+mod report;
 mod route;
 mod send;
 mod serve;
@@ -25,6 +27,7 @@ use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use crate::Error;
+use crate::operations::{Deliveries, Pairing, Sessions, Subagents};
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -66,6 +69,14 @@ enum Command {
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
+    /// List, show, stop and reset sessions
+    Sessions(operate::Args<Sessions>),
+    /// List, show, kill, spawn and wait for subagent runs
+    Subagents(operate::Args<Subagents>),
+    /// List, show, retry, dismiss and send outbound messages
+    Deliveries(operate::Args<Deliveries>),
+    /// Admit strangers, or take an approval back
+    Pairing(operate::Args<Pairing>),
     /// Show where a made-up message would go, and why
     Route(route::Args),
     /// Make one decision for each JSON line of standard input, with no database
@@ -117,6 +128,10 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Status(args) => status::run(&context, &args).await,
             Command::Recovery(args) => recovery::run(&context, &args).await,
             Command::Events(args) => events::run(&context, args).await,
+            Command::Sessions(args) => operate::run(&context, args).await,
+            Command::Subagents(args) => operate::run(&context, args).await,
+            Command::Deliveries(args) => operate::run(&context, args).await,
+            Command::Pairing(args) => operate::run(&context, args).await,
         }
     });
     // A read of the terminal cannot be cancelled, so it must not be waited for.

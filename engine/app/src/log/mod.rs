@@ -4,6 +4,7 @@ mod append;
 mod cold;
 mod contents;
 mod error;
+mod latest;
 mod read;
 mod seal;
 mod snapshot;

@@ -95,6 +95,7 @@ impl Writer {
             self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
             self.contents.remember(batch.contents);
             batch.events.iter().for_each(|event| warn_if_given_up(&event.record));
+            self.runs.news.committed(&batch.events);
             self.feed.offer(batch.events);
             self.intake.committed(batch.head.seq);
         } else if was_quiet {

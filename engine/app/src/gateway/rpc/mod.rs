@@ -1,6 +1,8 @@
 //! One WebSocket connection: the handshake, then requests in and frames out.
 
 mod agent;
+mod news;
+mod operate;
 mod outbox;
 mod runs;
 
@@ -24,7 +26,8 @@ use super::Shared;
 use super::http::BODY_BYTES_MAX;
 use crate::clock;
 
-const METHODS: [&str; 5] = ["connect", "agent", "agent.wait", "health", "status"];
+const OWN_METHODS: [&str; 6] =
+    ["connect", "agent", "agent.wait", "health", "status", "sessions.subscribe"];
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
 const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
 const TICK: Duration = Duration::from_secs(30);
@@ -42,17 +45,22 @@ impl Failure {
     fn invalid(message: impl ToString) -> Self {
         Self { message: message.to_string(), retryable: false }
     }
+
+    fn wrong_params(error: serde_json::Error) -> Self {
+        Self::invalid(format!("nothing was done, because the params are wrong: {error}"))
+    }
 }
 
 struct Connection {
     shared: Arc<Shared>,
     outbox: Outbox,
+    is_subscribed: bool,
 }
 
 pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
     let (mut sink, frames) = socket.split();
     let (outbox, mut outgoing) = Outbox::new();
-    let connection = Connection { shared, outbox: outbox.clone() };
+    let connection = Connection { shared, outbox: outbox.clone(), is_subscribed: false };
     {
         let mut writing = std::pin::pin!(outgoing.write_to(&mut sink));
         tokio::select! {
@@ -65,7 +73,7 @@ pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
 }
 
 impl Connection {
-    async fn read(self, mut frames: SplitStream<WebSocket>) {
+    async fn read(mut self, mut frames: SplitStream<WebSocket>) {
         let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else {
             return;
         };
@@ -93,8 +101,7 @@ impl Connection {
         let params = params::<ConnectParams>(&call).ok().filter(|_| call.method == "connect");
         let problem = match params {
             Some(params) if self.shared.token.matches(&params.auth.token) => {
-                let (version, methods) =
-                    (env!("CARGO_PKG_VERSION").to_owned(), METHODS.map(String::from).to_vec());
+                let (version, methods) = (env!("CARGO_PKG_VERSION").to_owned(), methods());
                 self.outbox
                     .respond(call.id, Hello { version, methods, max_frame_bytes: BODY_BYTES_MAX });
                 return true;
@@ -108,7 +115,7 @@ impl Connection {
         false
     }
 
-    fn handle(&self, frame: &[u8]) {
+    fn handle(&mut self, frame: &[u8]) {
         let (id, outcome) = match serde_json::from_slice::<Call>(frame) {
             Ok(call) => (Some(call.id.clone()), self.dispatch(call)),
             Err(error) => {
@@ -124,7 +131,7 @@ impl Connection {
         }
     }
 
-    fn dispatch(&self, call: Call) -> Result<(), Failure> {
+    fn dispatch(&mut self, call: Call) -> Result<(), Failure> {
         let (shared, outbox) = (self.shared.clone(), self.outbox.clone());
         match call.method.as_str() {
             "agent" => agent::start(shared, outbox, params(&call)?, call.id),
@@ -139,12 +146,29 @@ impl Connection {
                 .outbox
                 .answer_later(async move { outbox.respond(call.id, shared.status().await) }),
             "connect" => Err(Failure::invalid("this connection is open already")),
-            _ => Err(Failure::invalid(format!(
-                "there is no such method; use one of {}",
-                METHODS.join(", ")
-            ))),
+            "sessions.subscribe" => self.subscribe(call.id),
+            _ => {
+                let plan = operate::plan(&call).ok_or_else(|| {
+                    let methods = methods().join(", ");
+                    Failure::invalid(format!("there is no such method; use one of {methods}"))
+                })??;
+                self.outbox.answer_later(operate::answer(shared, outbox, plan, call.id))
+            }
         }
     }
+
+    fn subscribe(&mut self, id: ExternalId) -> Result<(), Failure> {
+        if !self.is_subscribed {
+            self.outbox.answer_later(self.shared.runs.news.subscribe(self.outbox.clone()))?;
+            self.is_subscribed = true;
+        }
+        self.outbox.respond(id, json!({ "subscribed": true }));
+        Ok(())
+    }
+}
+
+fn methods() -> Vec<String> {
+    OWN_METHODS.into_iter().chain(operate::methods()).map(String::from).collect()
 }
 
 async fn next_frame(frames: &mut SplitStream<WebSocket>) -> Option<bytes::Bytes> {
@@ -168,9 +192,7 @@ async fn tick(outbox: &Outbox) {
 }
 
 fn params<T: DeserializeOwned>(call: &Call) -> Result<T, Failure> {
-    serde_json::from_str(call.params.map_or("{}", RawValue::get)).map_err(|error| {
-        Failure::invalid(format!("nothing was done, because the params are wrong: {error}"))
-    })
+    serde_json::from_str(call.params.map_or("{}", RawValue::get)).map_err(Failure::wrong_params)
 }
 
 /// So that even a malformed request gets its answer, if it says who is asking.

@@ -12,11 +12,14 @@ use clawtrail_schemas::{ExternalId, Seq};
 use foldhash::HashMap;
 use tokio::sync::Notify;
 
+use super::news::News;
 use super::outbox::Outbox;
 
 #[derive(Default)]
 pub(crate) struct Runs {
     followers: Mutex<HashMap<Seq, Vec<Follower>>>,
+    /// For those who follow more than one message's run.
+    pub news: News,
 }
 
 enum Follower {

@@ -1,0 +1,90 @@
+//! `clawtrail sessions`, `subagents`, `deliveries` and `pairing`, which `operations` defines.
+
+use clawtrail_schemas::Record;
+use clawtrail_schemas::events::{RunStatus, code};
+use clawtrail_schemas::rpc::{Done, RunView};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::context::{Context, Endpoint, GatewayArg};
+use super::terminal::{remark, say, say_json};
+use super::{Verdict, describe, report};
+use crate::client::ClientError;
+use crate::operations::{Noun, Plan};
+use crate::{Error, servers};
+
+#[derive(clap::Args)]
+#[command(mut_arg("gateway", |arg| arg.global(true)))]
+pub(super) struct Args<N: clap::Subcommand> {
+    #[command(subcommand)]
+    verb: N,
+    /// Print JSON; a list as JSON Lines
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    gateway: GatewayArg,
+}
+
+/// One method and its params, as a [`Noun`] serialises.
+type Request = Map<String, Value>;
+
+pub(super) async fn run<N: Noun + clap::Subcommand>(
+    context: &Context,
+    Args { verb, json, gateway }: Args<N>,
+) -> Result<Verdict, Error> {
+    let request = serde_json::to_value(&verb).and_then(serde_json::from_value::<Request>);
+    let request = request.map_err(ClientError::from)?;
+    match verb.plan() {
+        Plan::Read(read) => {
+            let (log, _server) = servers::open_log(&context.settings).await?;
+            let found = read(log).await.map_err(|error| Error::Command(error.to_string()))?;
+            report::print(&found, json)?;
+            Ok(Verdict::Yes)
+        }
+        Plan::Act(_) => {
+            let done: Done = call(&context.endpoint(&gateway), request).await?;
+            if json {
+                say_json(&done)?
+            } else {
+                say(sentence(&done))?
+            }
+            Ok(Verdict::Yes)
+        }
+        Plan::Wait { .. } => {
+            let run: RunView = call(&context.endpoint(&gateway), request).await?;
+            if json {
+                say_json(&run)?
+            } else {
+                print_result(&run)?
+            }
+            Ok((run.status == RunStatus::Complete).into())
+        }
+    }
+}
+
+async fn call<T: DeserializeOwned>(endpoint: &Endpoint, request: Request) -> Result<T, Error> {
+    let (method, params) = request.into_iter().next().unwrap_or_default();
+    Ok(endpoint.connect().await?.call(&method, params).await?)
+}
+
+fn sentence(done: &Done) -> String {
+    let when = if done.duplicate { "done before, as event" } else { "event" };
+    // A newer gateway may answer with an event that this build cannot read. It was done anyway.
+    let what = match (done.run_id, Record::decode(done.event.get())) {
+        (Some(run), _) => format!("started run {run}"),
+        (None, Ok(record)) => format!("{}: {}", record.event.kind(), describe::event(&record)),
+        (None, Err(_)) => "done".to_owned(),
+    };
+    format!("{what} ({when} {})", done.seq)
+}
+
+/// The result alone goes to standard output, so that a script can pass it on.
+fn print_result(run: &RunView) -> std::io::Result<()> {
+    let status = code(&run.status);
+    if !run.has_ended() {
+        remark(&format!("the run is still {status}; wait again, or pass a longer --timeout-ms"));
+    } else if run.status != RunStatus::Complete {
+        remark(&format!("the run ended as {status}"));
+    }
+    run.result.as_ref().map_or(Ok(()), say)
+}

@@ -1,0 +1,159 @@
+//! Sessions, runs, deliveries and pairings, as lines for a person or for a script.
+
+use std::io;
+
+use clawtrail_schemas::events::{PairedSender, code};
+use clawtrail_schemas::rpc::{
+    DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary, SessionView,
+};
+use clawtrail_schemas::{Address, Content};
+use serde::Serialize;
+
+use super::describe::{count, excerpt, local_time};
+use super::terminal::{remark, say, say_json};
+use crate::operations::Report;
+
+pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
+    match report {
+        Report::Sessions(sessions) => list(sessions, json, "sessions", session_line),
+        Report::Runs(runs) => {
+            let mut root = None;
+            list(runs, json, "runs", |run| {
+                let parent = &run.parent_session_key;
+                let is_new_root = !parent.is_subagent() && root.replace(parent) != Some(parent);
+                let heading = if is_new_root { format!("{parent}\n") } else { String::new() };
+                heading + &run_line(run)
+            })
+        }
+        Report::Deliveries(deliveries) => {
+            list(deliveries, json, "dead or pending deliveries", delivery_line)
+        }
+        Report::Pairing(senders) => list(senders, json, "requests or approvals", pairing_line),
+        _ if json => say_json(report),
+        Report::Session(session) => show_session(session),
+        Report::Run(run) => show_run(run),
+        Report::Delivery(delivery) => show_delivery(delivery),
+    }
+}
+
+fn list<'a, Item: Serialize>(
+    listing: &'a Listing<Item>,
+    json: bool,
+    what: &str,
+    mut line: impl FnMut(&'a Item) -> String,
+) -> io::Result<()> {
+    for item in &listing.items {
+        if json { say_json(item)? } else { say(line(item))? }
+    }
+    if listing.more {
+        remark("there are more; pass a higher --limit");
+    } else if listing.items.is_empty() && !json {
+        remark(&format!("there are no {what}"));
+    }
+    Ok(())
+}
+
+fn session_line(session: &SessionSummary) -> String {
+    format!("{}  {}  {}", local_time(session.updated_at), session.session_key, activity(session))
+}
+
+fn activity(session: &SessionSummary) -> String {
+    let SessionSummary { running, queued, active_subagents: subagents, .. } = *session;
+    let parts = [
+        running.then(|| "in a turn".to_owned()),
+        (queued > 0).then(|| format!("{queued} queued")),
+        (subagents > 0).then(|| count(subagents as u64, "subagent", "subagents")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { "idle".to_owned() } else { parts.join(", ") }
+}
+
+fn run_line(run: &RunView) -> String {
+    let indent = "  ".repeat(run.depth as usize);
+    let (agent, about) = (run.child_session_key.agent(), run.label.as_ref().or(run.task.as_ref()));
+    format!("{indent}{}  {:<8}  {agent}{}", run.run_id, code(&run.status), start_of(about))
+}
+
+fn delivery_line(delivery: &DeliveryView) -> String {
+    let DeliveryView { id, since, address, detail, .. } = delivery;
+    let (since, standing, detail) =
+        (local_time(*since), standing(delivery), start_of(detail.as_ref()));
+    format!("{id:>6}  {since}  {standing:<15}  {}{detail}", chat(address))
+}
+
+fn standing(delivery: &DeliveryView) -> String {
+    let reason = delivery.reason.as_ref().map(|reason| format!(" ({reason})"));
+    code(&delivery.status) + &reason.unwrap_or_default()
+}
+
+fn pairing_line(PairingView { sender, status }: &PairingView) -> String {
+    let PairedSender { channel, account_id, sender_id } = sender;
+    let who = format!("{sender_id} on {channel}/{account_id}");
+    match status {
+        PairingStatus::Pending { code, expires_at } => {
+            format!("{code}  {who}, until {}", local_time(*expires_at))
+        }
+        PairingStatus::Approved => format!("approved  {who}"),
+    }
+}
+
+fn show_session(session: &SessionView) -> io::Result<()> {
+    field("session", Some(&session.summary.session_key))?;
+    field("now", Some(activity(&session.summary)))?;
+    field("updated", Some(local_time(session.summary.updated_at)))?;
+    field("model", session.model.as_ref())?;
+    field("route", session.last_route.as_ref().map(chat))?;
+    field("context", Some(count(session.context_tokens, "token", "tokens")))?;
+    let earlier = Some(session.earlier_messages as u64).filter(|earlier| *earlier > 0);
+    field("left out", earlier.map(|earlier| count(earlier, "earlier entry", "earlier entries")))?;
+    for entry in &session.messages {
+        say(format!("\n{} (event {})", entry.role, entry.seq))?;
+        let calls =
+            entry.calls.iter().map(|call| format!("calls {} {}", call.name, call.arguments));
+        // Indented, so that no text can pass for another speaker's entry.
+        for text in std::iter::once(entry.text.clone()).chain(calls) {
+            text.lines().try_for_each(|line| say(format!("  {line}")))?;
+        }
+    }
+    Ok(())
+}
+
+fn show_run(run: &RunView) -> io::Result<()> {
+    field("run", Some(run.run_id))?;
+    field("label", run.label.as_ref())?;
+    field("status", Some(code(&run.status)))?;
+    field("session", Some(&run.child_session_key))?;
+    field("parent", Some(&run.parent_session_key))?;
+    field("model", Some(&run.model))?;
+    field("spawned", Some(local_time(run.registered_at)))?;
+    field("took", run.duration_ms.map(|duration| format!("{duration} ms")))?;
+    field("task", run.task.as_ref())?;
+    field("result", run.result.as_ref())
+}
+
+fn show_delivery(delivery: &DeliveryView) -> io::Result<()> {
+    field("delivery", Some(delivery.id))?;
+    field("status", Some(standing(delivery)))?;
+    field("since", Some(local_time(delivery.since)))?;
+    field("to", Some(chat(&delivery.address)))?;
+    field("session", delivery.session_key.as_ref())?;
+    field("attempts", delivery.attempts)?;
+    field("next try", delivery.not_before.map(local_time))?;
+    field("failure", delivery.detail.as_ref())?;
+    field("text", delivery.text.as_ref())
+}
+
+/// Further lines of the value stay in its column.
+fn field(name: &str, value: Option<impl ToString>) -> io::Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    say(format!("{name:<9} {}", value.to_string().replace('\n', "\n          ")))
+}
+
+fn start_of(text: Option<&String>) -> String {
+    text.map(|text| excerpt(&Content::Note { text: text.clone() })).unwrap_or_default()
+}
+
+fn chat(Address { channel, account_id, to, thread_id }: &Address) -> String {
+    let thread = thread_id.as_ref().map(|id| format!(" in thread {id}")).unwrap_or_default();
+    format!("{to} on {channel}/{account_id}{thread}")
+}

@@ -1,0 +1,108 @@
+//! The operator's methods, which `operations` defines.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawtrail_core::Operation;
+use clawtrail_schemas::rpc::{Done, RunView};
+use clawtrail_schemas::{Event, ExternalId, RunId};
+use clawtrail_sdk::Accepted;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use super::outbox::Outbox;
+use super::{Call, Failure, params};
+use crate::gateway::Shared;
+use crate::operations::{
+    self, Deliveries, Noun, OperationError, Pairing, Plan, Sessions, Subagents,
+};
+
+type Planner = fn(&Call) -> Result<Plan, Failure>;
+
+const NOUNS: [(&[&str], Planner); 4] = [
+    (Sessions::METHODS, plan_as::<Sessions>),
+    (Subagents::METHODS, plan_as::<Subagents>),
+    (Deliveries::METHODS, plan_as::<Deliveries>),
+    (Pairing::METHODS, plan_as::<Pairing>),
+];
+
+pub(super) fn methods() -> impl Iterator<Item = &'static str> {
+    NOUNS.into_iter().flat_map(|(methods, _)| methods).copied()
+}
+
+/// `None` if the method is none of these.
+pub(super) fn plan(call: &Call) -> Option<Result<Plan, Failure>> {
+    let (_, plan) = NOUNS.iter().find(|(methods, _)| methods.contains(&call.method.as_str()))?;
+    Some(plan(call))
+}
+
+fn plan_as<N: Noun>(call: &Call) -> Result<Plan, Failure> {
+    let request = json!({ &call.method: params::<Value>(call)? });
+    serde_json::from_value(request).map(N::plan).map_err(Failure::wrong_params)
+}
+
+pub(super) async fn answer(shared: Arc<Shared>, outbox: Outbox, plan: Plan, id: ExternalId) {
+    let log = shared.log.clone();
+    match plan {
+        Plan::Read(read) => respond(&outbox, id, read(log).await),
+        Plan::Act(find) => match find(log).await {
+            Ok(operation) => respond(&outbox, id, act(&shared, operation).await),
+            Err(error) => outbox.fail(id, error.into()),
+        },
+        Plan::Wait { run, patience } => respond(&outbox, id, wait(&shared, run, patience).await),
+    }
+}
+
+async fn act(shared: &Shared, operation: Operation) -> Result<Done, Failure> {
+    let Accepted { seq, duplicate } = shared
+        .writer
+        .operate(operation)
+        .await
+        .map_err(|error| Failure { message: error.to_string(), retryable: error.is_retryable() })?;
+    let unread = || Failure {
+        message: format!(
+            "it was done, as event {seq}, but that cannot be read back now; see `clawtrail status`"
+        ),
+        retryable: true,
+    };
+    let stored = shared.log.event(seq).await.ok().flatten().ok_or_else(unread)?;
+    let event = RawValue::from_string(stored.json()).map_err(|_| unread())?;
+    let (run_id, child_session_key) = match stored.record.event {
+        Event::SpawnGranted(granted) => (Some(RunId(stored.record.id)), Some(granted.child)),
+        _ => (None, None),
+    };
+    Ok(Done { seq, duplicate, run_id, child_session_key, event })
+}
+
+/// The answer comes from the log, so that it is the same after any restart.
+async fn wait(shared: &Shared, run: RunId, patience: Duration) -> Result<RunView, OperationError> {
+    // Watching comes before looking, so that the run cannot end unnoticed between the two.
+    let mut endings = shared.runs.news.watch_endings();
+    let mut patience = std::pin::pin!(sleep(patience));
+    loop {
+        let view = operations::find_run(&shared.log, run).await?;
+        if view.has_ended() {
+            return Ok(view);
+        }
+        tokio::select! {
+            () = endings.of(run) => {}
+            () = &mut patience => return operations::find_run(&shared.log, run).await,
+        }
+    }
+}
+
+fn respond(outbox: &Outbox, id: ExternalId, outcome: Result<impl Serialize, impl Into<Failure>>) {
+    match outcome {
+        Ok(result) => outbox.respond(id, result),
+        Err(error) => outbox.fail(id, error.into()),
+    }
+}
+
+impl From<OperationError> for Failure {
+    fn from(error: OperationError) -> Self {
+        let retryable = matches!(&error, OperationError::Log(error) if error.may_pass());
+        Self { message: error.to_string(), retryable }
+    }
+}

@@ -1,0 +1,110 @@
+//! What an operator can ask, one enum a noun. A variant is both a subcommand and an RPC method:
+//! clap makes flags of its fields, serde makes params, and [`Noun::plan`] says what it does.
+
+mod deliveries;
+mod limit;
+mod pairing;
+mod runs;
+mod sessions;
+mod subagents;
+
+pub(crate) use deliveries::Deliveries;
+pub(crate) use pairing::Pairing;
+pub(crate) use runs::find as find_run;
+pub(crate) use sessions::Sessions;
+pub(crate) use subagents::Subagents;
+
+use std::time::Duration;
+
+use clawtrail_core::Operation;
+use clawtrail_schemas::rpc::{
+    DeliveryView, Listing, PairingView, RunView, SessionSummary, SessionView,
+};
+use clawtrail_schemas::{ExternalId, RunId, Seq};
+use futures_util::future::BoxFuture;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::log::{Log, LogError};
+
+/// Serialises as `{"<method>": <params>}`.
+pub(crate) trait Noun: Serialize + DeserializeOwned {
+    /// Aliases among them.
+    const METHODS: &[&str];
+
+    fn plan(self) -> Plan;
+}
+
+pub(crate) enum Plan {
+    /// Needs only the log, so the command line does it with no gateway.
+    Read(Lookup<Report>),
+    /// For the writer, once the log has said what the request refers to.
+    Act(Lookup<Operation>),
+    Wait {
+        run: RunId,
+        patience: Duration,
+    },
+}
+
+type Outcome<T> = Result<T, OperationError>;
+type Lookup<T> = Box<dyn FnOnce(Log) -> BoxFuture<'static, Outcome<T>> + Send>;
+
+impl Plan {
+    fn read<Reading>(read: impl FnOnce(Log) -> Reading + Send + 'static) -> Self
+    where
+        Reading: Future<Output = Outcome<Report>> + Send + 'static,
+    {
+        Self::Read(Box::new(|log| Box::pin(read(log))))
+    }
+
+    fn act_after<Finding>(find: impl FnOnce(Log) -> Finding + Send + 'static) -> Self
+    where
+        Finding: Future<Output = Outcome<Operation>> + Send + 'static,
+    {
+        Self::Act(Box::new(|log| Box::pin(find(log))))
+    }
+
+    fn act(operation: Outcome<Operation>) -> Self {
+        Self::act_after(|_| std::future::ready(operation))
+    }
+}
+
+/// What a read found.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Report {
+    Sessions(Listing<SessionSummary>),
+    Session(SessionView),
+    Runs(Listing<RunView>),
+    Run(RunView),
+    Deliveries(Listing<DeliveryView>),
+    Delivery(DeliveryView),
+    Pairing(Listing<PairingView>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OperationError {
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error("nothing was done, because {0}")]
+    Invalid(String),
+    #[error("there is no such {what}; `clawtrail {noun} list` shows what there is")]
+    NotFound { what: &'static str, noun: &'static str },
+}
+
+impl OperationError {
+    fn invalid(problem: impl ToString) -> Self {
+        Self::Invalid(problem.to_string())
+    }
+}
+
+/// A person at a terminal means each command once, so they need not make up a key.
+fn fresh_key() -> ExternalId {
+    ExternalId::from(rand::random::<u64>())
+}
+
+/// `None` if there is no such event, or its content was erased.
+async fn text_of(log: &Log, seq: Option<Seq>) -> Result<Option<String>, LogError> {
+    let Some(seq) = seq else { return Ok(None) };
+    Ok(log.contents(&[seq]).await?.get(&seq).map(|content| content.text().to_owned()))
+}
