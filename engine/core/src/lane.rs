@@ -17,9 +17,8 @@ pub(crate) fn ask_for_slot(trail: &mut Trail, session: &SessionKey) -> Option<Ti
     let state = trail.state();
     let queue = &state.lanes.get(session)?.queue;
     let oldest = queue.front()?;
-    let quiet_until = companions(queue).chain([oldest]).filter_map(|input| input.quiet_until).max();
-    if quiet_until.is_some_and(|time| time > trail.now) {
-        return quiet_until;
+    if let Some(time) = awaited_quiet(queue, trail.now) {
+        return Some(time);
     }
     let (lane, oldest) = (lane_for(state, session, oldest), oldest.seq);
     trail.engine.agenda.wait_for_slot(lane, oldest, session);
@@ -67,6 +66,12 @@ fn lane_for(state: &State, session: &SessionKey, input: &Input) -> Lane {
     if state.subagents.serves(session, input.origin.message) { Lane::Subagent } else { Lane::Main }
 }
 
+/// Until when the next turn must wait for more to arrive, unless that time has come.
+fn awaited_quiet(queue: &VecDeque<Input>, now: Timestamp) -> Option<Timestamp> {
+    let inputs = companions(queue).chain(queue.front());
+    inputs.filter_map(|input| input.quiet_until).max().filter(|time| *time > now)
+}
+
 /// The later inputs that share a turn with the first.
 fn companions(queue: &VecDeque<Input>) -> impl Iterator<Item = &Input> {
     let mut inputs = queue.iter();
@@ -95,6 +100,10 @@ fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) 
     // The queue may have been emptied since the session asked for this slot.
     let Some(queue) = trail.state().lanes.get(session).map(|lane| &lane.queue) else { return };
     let Some(first) = queue.front().filter(|first| first.seq == oldest) else { return };
+    // Or a further message may have joined it. The session's timer then asks again.
+    if awaited_quiet(queue, trail.now).is_some() {
+        return;
+    }
     let inputs: Vec<_> = companions(queue).map(|input| input.seq).collect();
 
     let address = &first.origin.reply_to;
