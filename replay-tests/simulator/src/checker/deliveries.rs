@@ -1,0 +1,154 @@
+//! A reply goes to whoever asked, in order for each address, and each part under one key.
+
+use std::collections::{BTreeMap, HashMap};
+
+use clawtrail_core::Sending;
+use clawtrail_core::delivery::chunk;
+use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, Lane};
+use clawtrail_schemas::{Address, Event, Record, Seq};
+
+use crate::log::Log;
+
+#[derive(Default)]
+pub struct Deliveries {
+    /// Where each message came from.
+    senders: HashMap<Seq, Address>,
+    lanes: HashMap<Seq, Lane>,
+    /// The answers that are neither planned nor suppressed yet, and the message of each.
+    owed: BTreeMap<Seq, Seq>,
+    unsent: BTreeMap<Seq, Delivery>,
+    /// The delivery and part that each attempt is for.
+    attempts: HashMap<Seq, Part>,
+    key_of_part: HashMap<Part, String>,
+    part_of_key: HashMap<String, Part>,
+}
+
+type Part = (Seq, u32);
+
+struct Delivery {
+    address: Address,
+    parts: u32,
+    parts_sent: u32,
+    attempt: Option<Seq>,
+    is_dead: bool,
+}
+
+impl Deliveries {
+    pub fn committed(&mut self, record: &Record) {
+        self.follow_answers(record);
+        let seq = record.seq;
+        match &record.event {
+            Event::DeliveryPlanned(planned) => self.plan(seq, planned),
+            Event::DeliveryStarted(started) => self.begin_attempt(started.delivery, seq),
+            Event::DeliveryInterrupted(cut) => {
+                self.end_attempt(cut.delivery, record);
+            }
+            Event::DeliveryFailed(failed) => {
+                self.end_attempt(failed.delivery, record).is_dead = failed.retry_at.is_none();
+            }
+            Event::DeliverySent(sent) => {
+                let delivery = self.end_attempt(sent.delivery, record);
+                delivery.parts_sent += 1;
+                let parts_left = delivery.parts - delivery.parts_sent;
+                assert_eq!(sent.parts_left, parts_left, "{seq} miscounts its parts");
+                if parts_left == 0 {
+                    self.unsent.remove(&sent.delivery);
+                }
+            }
+            Event::DeliveryExpired(expired) => self.get(expired.delivery).is_dead = true,
+            Event::DeliveryRetried(retried) => {
+                let delivery = self.get(retried.delivery);
+                assert!(delivery.is_dead, "{seq} revives a live delivery");
+                delivery.is_dead = false;
+            }
+            Event::DeliveryDismissed(dismissed) => {
+                assert!(self.get(dismissed.delivery).is_dead, "{seq} dismisses a live delivery");
+                self.unsent.remove(&dismissed.delivery);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn started(&mut self, sending: &Sending, log: &Log) {
+        let Sending { step, key, .. } = sending;
+        let part = (sending.delivery, sending.part.map_or(0, |(index, _)| index));
+        assert_eq!(self.attempts.remove(step), Some(part), "send {step} is of the wrong part");
+        let first_key = self.key_of_part.entry(part).or_insert_with(|| key.clone());
+        assert_eq!(first_key, key, "send {step} has a new key");
+        let first_part = self.part_of_key.entry(key.clone()).or_insert(part);
+        assert_eq!(*first_part, part, "send {step} has the key of another part");
+
+        let text = log.content(sending.text).text();
+        let exists = |(index, limit)| (index as usize) < chunk::split(text, limit).len();
+        assert!(sending.part.is_none_or(exists), "send {step} is of a part that its text lacks");
+    }
+
+    pub fn commit_is_whole(&self) {
+        assert_eq!(self.owed.keys().next(), None, "a reply is neither planned nor suppressed");
+    }
+
+    pub fn all_work_has_ended(&self) {
+        assert_eq!(self.unsent.keys().next(), None, "a delivery is neither sent nor dismissed");
+    }
+
+    fn follow_answers(&mut self, record: &Record) {
+        let seq = record.seq;
+        match &record.event {
+            Event::MessageReceived(received) => drop(self.senders.insert(seq, received.reply_to())),
+            Event::TurnStarted(started) => drop(self.lanes.insert(seq, started.lane)),
+            Event::TurnEnded(ended) if self.lanes[&ended.turn] == Lane::Main => {
+                self.owed.extend(ended.reply.map(|_| (seq, ended.message)));
+            }
+            Event::CommandHandled(_) => self.owed.extend(record.cause.map(|cause| (seq, cause))),
+            Event::DeliverySuppressed(_) => {
+                self.owed.retain(|answer, _| Some(*answer) != record.cause)
+            }
+            // One with a request is no reply, and neither is a pairing code, which has no session.
+            Event::DeliveryPlanned(planned)
+                if planned.request.is_none() && record.session.is_some() =>
+            {
+                let message = record.cause.and_then(|answer| self.owed.remove(&answer));
+                let sender = message.and_then(|message| self.senders.get(&message));
+                assert_eq!(sender, Some(&planned.address), "{seq} is not owed to that address");
+            }
+            _ => {}
+        }
+    }
+
+    fn plan(&mut self, id: Seq, planned: &DeliveryPlanned) {
+        if planned.dispatch == Dispatch::Internal {
+            return;
+        }
+        let delivery = Delivery {
+            address: planned.address.clone(),
+            parts: planned.split.map_or(1, |split| split.parts),
+            parts_sent: 0,
+            attempt: None,
+            is_dead: false,
+        };
+        self.unsent.insert(id, delivery);
+        if planned.dispatch == Dispatch::Now {
+            self.begin_attempt(id, id);
+        }
+    }
+
+    fn begin_attempt(&mut self, id: Seq, step: Seq) {
+        let delivery = self.get(id);
+        assert_eq!(delivery.attempt.replace(step), None, "{step} overlaps another attempt");
+        let (address, part) = (delivery.address.clone(), delivery.parts_sent);
+        let mut live = self.unsent.iter().filter(|(_, other)| !other.is_dead);
+        let oldest = live.find(|(_, other)| other.address == address).map(|(id, _)| *id);
+        assert_eq!(oldest, Some(id), "{step} sends out of order");
+        self.attempts.insert(step, (id, part));
+    }
+
+    fn end_attempt(&mut self, id: Seq, record: &Record) -> &mut Delivery {
+        let delivery = self.get(id);
+        assert_eq!(delivery.attempt.take(), record.cause, "{} is a stale result", record.seq);
+        delivery
+    }
+
+    fn get(&mut self, id: Seq) -> &mut Delivery {
+        self.unsent.get_mut(&id).unwrap_or_else(|| panic!("delivery {id} is over, and goes on"))
+    }
+}

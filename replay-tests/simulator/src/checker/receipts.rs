@@ -1,0 +1,70 @@
+//! Nothing that was acknowledged is lost, and nothing with a key is recorded twice.
+
+use std::collections::{HashMap, HashSet};
+
+use clawtrail_core::{Command, Operation, Receipt};
+use clawtrail_schemas::{EventId, OnceKey, Record, Seq};
+
+use crate::log::Log;
+
+#[derive(Default)]
+pub struct Receipts {
+    recorded: HashMap<OnceKey, Seq>,
+    /// The events that a caller has been told were new.
+    announced_as_new: HashSet<Seq>,
+    acknowledged: Vec<(Seq, EventId)>,
+}
+
+impl Receipts {
+    pub fn committed(&mut self, record: &Record) {
+        let earlier = record.event.once_key().and_then(|key| self.recorded.insert(key, record.seq));
+        assert_eq!(earlier, None, "{} is recorded twice", record.seq);
+    }
+
+    pub fn acknowledged(&mut self, request: &Command, receipt: &Receipt, log: &Log) {
+        let (key, kinds) = expected(request);
+        let (seq, kinds) = match *receipt {
+            Receipt::Accepted { seq, duplicate } => {
+                let recorded = key.map(|key| self.recorded.get(&key));
+                assert!(recorded.is_none_or(|at| at == Some(&seq)), "{seq} is another request");
+                assert!(duplicate || self.announced_as_new.insert(seq), "{seq} was new twice");
+                (seq, kinds)
+            }
+            Receipt::Dropped { seq, .. } => (seq, &["message.dropped"][..]),
+            Receipt::Refused(_) => return,
+        };
+        let entry = log.get(seq).unwrap_or_else(|| panic!("{seq} is acknowledged, not committed"));
+        assert!(kinds.contains(&entry.record.event.kind()), "{seq} does not answer {request:?}");
+        self.acknowledged.push((seq, entry.record.id));
+    }
+
+    pub fn check_none_is_lost(&self, log: &Log) {
+        for (seq, id) in &self.acknowledged {
+            let found = log.get(*seq).map(|entry| entry.record.id);
+            assert_eq!(found, Some(*id), "{seq} was acknowledged, and is lost");
+        }
+    }
+}
+
+/// A request's key, and the types of event that its receipt may name.
+fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
+    let operation = match request {
+        Command::Receive(message) => {
+            return (Some(message.facts().once_key()), &["message.received"]);
+        }
+        Command::Operate(operation) => operation,
+        _ => unreachable!("only messages and operations have receipts"),
+    };
+    match operation {
+        Operation::Spawn { key, .. } => (Some(OnceKey::of_spawn(key)), &["spawn.granted"]),
+        Operation::Send { key, .. } => (Some(OnceKey::of_send(key)), &["delivery.planned"]),
+        Operation::Stop(_) => (None, &["session.stopped", "subagent.ended"]),
+        Operation::Reset(_) => (None, &["session.reset"]),
+        Operation::Kill(_) => (None, &["subagent.ended"]),
+        Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
+        Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),
+        Operation::ResolvePairing { .. } | Operation::RevokePairing(_) => {
+            (None, &["pairing.resolved"])
+        }
+    }
+}

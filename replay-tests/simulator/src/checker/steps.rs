@@ -1,0 +1,109 @@
+//! A step is recorded before it runs, runs once, and has one result. A model gets a whole transcript.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+
+use clawtrail_core::{ModelCall, ToolRun, Work};
+use clawtrail_schemas::events::{Dispatch, ToolOutcome};
+use clawtrail_schemas::{Content, Entry, Event, Seq, SessionKey};
+
+use crate::config::WRITING_TOOL;
+use crate::log::Log;
+use crate::traffic::step_of;
+
+#[derive(Default)]
+pub struct Steps {
+    /// Committed by this gateway, and not yet handed to a runner.
+    recorded: BTreeSet<Seq>,
+    /// The model or tool step whose result each session would take.
+    awaited: HashMap<SessionKey, Seq>,
+    /// By call id.
+    tool_results: HashMap<String, Seq>,
+    calls_with_effects: HashSet<String>,
+}
+
+impl Steps {
+    pub fn committed(&mut self, Entry { record, content }: &Entry) {
+        let seq = record.seq;
+        match &record.event {
+            Event::GatewayStarted(_) => (self.recorded, self.awaited) = Default::default(),
+            Event::DeliveryPlanned(planned) if planned.dispatch != Dispatch::Now => {}
+            Event::DeliveryPlanned(_)
+            | Event::DeliveryStarted(_)
+            | Event::ModelRequested(_)
+            | Event::ToolStarted(_) => drop(self.recorded.insert(seq)),
+            _ => {}
+        }
+        let Some(session) = &record.session else { return };
+        match &record.event {
+            Event::ModelRequested(_) | Event::ToolStarted(_) => {
+                let earlier = self.awaited.insert(session.clone(), seq);
+                assert_eq!(earlier, None, "{seq} begins while another step is in flight");
+            }
+            Event::ModelResponded(_) => {
+                assert_eq!(self.awaited.remove(session), record.cause, "{seq} is a stale result");
+            }
+            Event::ModelFailed(_) | Event::ToolFinished(_) => {
+                let awaited = self.awaited.remove(session);
+                assert!(awaited.is_none() || awaited == record.cause, "{seq} is a stale result");
+            }
+            Event::TurnEnded(_) => drop(self.awaited.remove(session)),
+            _ => {}
+        }
+        if let (Event::ToolFinished(finished), Some(Content::ToolResult { call_id, text })) =
+            (&record.event, content.as_deref())
+        {
+            let earlier = self.tool_results.insert(call_id.clone(), seq);
+            assert_eq!(earlier, None, "{seq} is a second result of one call");
+            // Nothing is ever erased here, so the engine did not ask for content that it needed.
+            let seems_erased = finished.outcome == ToolOutcome::Skipped && text.contains("erased");
+            assert!(!seems_erased, "{seq} skips a call that was not read");
+        }
+    }
+
+    pub fn started(&mut self, work: &Work, log: &Log) {
+        let step = step_of(work);
+        let kinds: &[&str] = match work {
+            Work::Cancel(_) => return,
+            Work::CallModel(_) => &["model.requested"],
+            Work::RunTool(_) | Work::ReadHistory(_) => &["tool.started"],
+            Work::Send(_) => &["delivery.planned", "delivery.started"],
+        };
+        let kind = log.get(step).map(|entry| entry.record.event.kind());
+        assert!(kind.is_some_and(|kind| kinds.contains(&kind)), "step {step} has no event");
+        assert!(self.recorded.remove(&step), "step {step} runs again");
+        match work {
+            Work::CallModel(call) => check_transcript(call, log),
+            Work::RunTool(run) => self.check_tool(run),
+            _ => {}
+        }
+    }
+
+    pub fn round_is_over(&self) {
+        assert_eq!(self.recorded.first(), None, "a step is recorded and never started");
+    }
+
+    fn check_tool(&mut self, ToolRun { step, call, .. }: &ToolRun) {
+        let has_result = self.tool_results.get(&call.id).is_some_and(|result| result < step);
+        assert!(!has_result, "step {step} repeats a call that has its result");
+        let is_safe = call.name != WRITING_TOOL || self.calls_with_effects.insert(call.id.clone());
+        assert!(is_safe, "step {step} repeats a call with side effects");
+    }
+}
+
+fn check_transcript(ModelCall { step, session, transcript, .. }: &ModelCall, log: &Log) {
+    let mut open = VecDeque::new();
+    for content in transcript.iter().map(|seq| log.content(*seq)) {
+        if let Content::ToolResult { call_id, .. } = &**content {
+            assert_eq!(open.pop_front(), Some(call_id), "request {step} has an unpaired result");
+        } else {
+            assert!(open.is_empty(), "request {step} has an unpaired call");
+            open.extend(content.calls().iter().map(|call| &call.id));
+        }
+    }
+    assert!(open.is_empty(), "request {step} has an unpaired call");
+
+    let distinct: HashSet<_> = transcript.iter().collect();
+    assert_eq!(distinct.len(), transcript.len(), "request {step} reads an entry twice");
+    let replayed = log.session(session, *step).transcript;
+    assert_eq!(*transcript, replayed, "request {step} is not the replayed transcript");
+}

@@ -1,0 +1,128 @@
+//! One turn at a time in a session, each input read once, and lanes neither overfull nor idle.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use clawtrail_schemas::config::Config;
+use clawtrail_schemas::events::{Lane, Purpose};
+use clawtrail_schemas::{Event, Record, Seq, SessionKey, Timestamp};
+
+use super::runs::Runs;
+
+#[derive(Default)]
+pub struct Turns {
+    /// Oldest first. A session with none is left out.
+    unread: BTreeMap<SessionKey, Vec<Input>>,
+    running: BTreeMap<SessionKey, Turn>,
+}
+
+struct Input {
+    seq: Seq,
+    /// The message that it came of. That is the input itself if someone wrote it.
+    message: Seq,
+    quiet_until: Option<Timestamp>,
+}
+
+struct Turn {
+    id: Seq,
+    lane: Lane,
+    deadline: Timestamp,
+}
+
+impl Turns {
+    pub fn committed(&mut self, record: &Record, config: &Config) {
+        let seq = record.seq;
+        if let Event::GatewayStarted(started) = &record.event {
+            let downtime = Duration::from_millis(started.downtime_ms);
+            self.running.values_mut().for_each(|turn| turn.deadline = turn.deadline + downtime);
+        }
+        let Some(session) = &record.session else { return };
+        let is_in_turn = self.running.contains_key(session);
+        let mut enqueue = |message, quiet_until| {
+            let queue = self.unread.entry(session.clone()).or_default();
+            queue.push(Input { seq, message, quiet_until });
+        };
+        match &record.event {
+            Event::MessageReceived(received) if received.handling.purpose == Purpose::Turn => {
+                enqueue(seq, received.handling.quiet_until);
+                let written =
+                    self.unread[session].iter().filter(|input| input.seq == input.message);
+                let cap = config.messages.queue.cap.get() as usize;
+                assert!(written.count() <= cap, "{seq} overfills its queue");
+            }
+            Event::MessageForwarded(forwarded) => enqueue(forwarded.origin.message, None),
+            Event::SubagentRegistered(registered) => enqueue(registered.origin.message, None),
+            Event::AnnounceQueued(announce) => enqueue(announce.origin.message, None),
+            Event::TurnStarted(started) => {
+                assert!(!is_in_turn, "{seq} starts a second turn in its session");
+                assert!(self.has_room(started.lane, config), "{seq} overfills its lane");
+                let oldest = self.unread.get(session).map(|queue| queue[0].seq);
+                assert_eq!(record.cause, oldest, "{seq} does not begin with the oldest input");
+                let quiet_until = self.read(session, record);
+                assert!(quiet_until <= Some(record.at), "{seq} does not wait for quiet");
+                let turn = Turn { id: seq, lane: started.lane, deadline: started.deadline };
+                self.running.insert(session.clone(), turn);
+            }
+            Event::TurnSteered(_) => {
+                assert!(is_in_turn, "{seq} steers no turn");
+                self.read(session, record);
+            }
+            Event::TurnEnded(ended) => {
+                let running = self.running.remove(session).map(|turn| turn.id);
+                assert_eq!(running, Some(ended.turn), "{seq} ends a turn that is not running");
+            }
+            Event::SessionStopped(_) => {
+                assert!(!is_in_turn, "{seq} leaves a turn running");
+                self.unread.remove(session);
+            }
+            Event::SessionReset(_) => assert!(!is_in_turn, "{seq} resets under a running turn"),
+            Event::ModelRequested(_) | Event::ToolStarted(_) | Event::ToolFinished(_) => {
+                assert!(is_in_turn, "{seq} is a step outside any turn");
+            }
+            _ => {}
+        }
+    }
+
+    pub fn round_is_over(&self, now: Timestamp, config: &Config, runs: &Runs) {
+        for turn in self.running.values() {
+            assert!(turn.deadline > now, "turn {} outlives its deadline", turn.id);
+        }
+        for (session, queue) in &self.unread {
+            let is_ready = !self.running.contains_key(session)
+                && queue.iter().all(|input| input.quiet_until <= Some(now));
+            let oldest = &queue[0];
+            let lane =
+                if runs.serves(session, oldest.message) { Lane::Subagent } else { Lane::Main };
+            assert!(!(is_ready && self.has_room(lane, config)), "{} waits for nothing", oldest.seq);
+        }
+    }
+
+    pub fn all_work_has_ended(&self) {
+        assert_eq!(self.running.keys().next(), None, "a turn never ends");
+        assert_eq!(self.unread.keys().next(), None, "an input is never read");
+    }
+
+    fn has_room(&self, lane: Lane, config: &Config) -> bool {
+        let width = match lane {
+            Lane::Main => config.agents.defaults.max_concurrent,
+            Lane::Subagent => config.agents.defaults.subagents.max_concurrent,
+        };
+        self.running.values().filter(|turn| turn.lane == lane).count() < width.get() as usize
+    }
+
+    /// Returns until when the inputs that it reads asked for quiet.
+    fn read(&mut self, session: &SessionKey, record: &Record) -> Option<Timestamp> {
+        let mut queue = self.unread.remove(session).unwrap_or_default();
+        let mut quiet_until = None;
+        for seq in record.cause.iter().chain(&record.inputs) {
+            let Some(index) = queue.iter().position(|input| input.seq == *seq) else {
+                panic!("{} reads {seq}, which is not waiting in its session", record.seq);
+            };
+            quiet_until = quiet_until.max(queue.remove(index).quiet_until);
+        }
+        if !queue.is_empty() {
+            self.unread.insert(session.clone(), queue);
+        }
+        quiet_until
+    }
+}

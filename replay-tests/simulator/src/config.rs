@@ -1,0 +1,143 @@
+//! Drawing a config. Limits and deadlines are small, so that a short run meets them.
+
+use std::sync::Arc;
+
+use clawtrail_core::{ChannelRule, Rules, ToolRule};
+use clawtrail_schemas::ToolDefinition;
+use serde_json::{Value, json};
+
+use crate::dice::Dice;
+
+pub const AGENTS: [&str; 3] = ["main", "scout", "clerk"];
+pub const CHANNELS: [&str; 2] = ["webhook", "slack"];
+pub const PEOPLE: [&str; 5] = ["ann", "bob", "Bob", "cy", "dee"];
+pub const GROUPS: [&str; 2] = ["team", "hall"];
+pub const READING_TOOL: &str = "read";
+pub const WRITING_TOOL: &str = "write";
+
+const QUEUE_MODES: [&str; 4] = ["followup", "steer", "collect", "interrupt"];
+const DM_SCOPES: [&str; 4] = ["main", "per-peer", "per-channel-peer", "per-account-channel-peer"];
+
+pub fn draw(dice: &mut Dice) -> Value {
+    let roster = &AGENTS[..dice.roll(1..=3) as usize];
+    let bindings: Vec<_> = (0..dice.roll(0..=3)).map(|_| binding(dice, roster)).collect();
+    json!({
+        "agents": agents(dice, roster),
+        "bindings": bindings,
+        "channels": { "webhook": channel(dice), "slack": channel(dice) },
+        "session": session(dice),
+        "messages": {
+            "queue": {
+                "mode": dice.pick(&QUEUE_MODES),
+                "byChannel": { "slack": dice.pick(&QUEUE_MODES) },
+                "cap": dice.pick(&[1, 3, 20]),
+            },
+            "inbound": { "debounceMs": dice.maybe(40, &[300, 5_000]) },
+            "groupChat": { "historyLimit": dice.pick(&[0, 2, 50]) },
+        },
+        "commands": {
+            "text": dice.percent(95),
+            "ownerAllowFrom": ["webhook:ann"],
+            "allowFrom": dice.percent(15).then(|| json!({ "*": ["ann"] })),
+        },
+        "tools": { "sessions_spawn": { "attachments": { "enabled": dice.percent(50) } } },
+        "clawtrail": {
+            "maxSteps": dice.pick(&[2, 6, 50]),
+            "maxSpawns": dice.pick(&[2, 6, 50]),
+            "orphans": dice.pick(&["resume", "fail"]),
+            "deliveryExpirySeconds": dice.pick(&[5, 120, 86_400]),
+        },
+    })
+}
+
+/// `logged` is what the log, and so the checker, is told. It differs only in a sabotaged run.
+pub fn rules(config: &Value, logged: &Value) -> Rules {
+    let channel = |name: &str, exact_ids, chunk_limit| {
+        (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit })
+    };
+    let tool = |name: &str, side_effects| {
+        let definition =
+            ToolDefinition { name: name.into(), description: String::new(), parameters: json!({}) };
+        ToolRule { definition, side_effects }
+    };
+    Rules::new(
+        Arc::new(serde_json::from_value(config.clone()).expect("a drawn config is valid")),
+        logged.clone(),
+        [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
+        vec![tool(READING_TOOL, false), tool(WRITING_TOOL, true)],
+    )
+}
+
+fn agents(dice: &mut Dice, roster: &[&str]) -> Value {
+    let mut entries = json!({});
+    for agent in roster {
+        entries[agent] = json!({ "model": dice.maybe(30, &["fake/small"]) });
+    }
+    entries["main"]["default"] = dice.percent(90).into();
+    entries["main"]["identity"] = json!({ "name": dice.maybe(20, &["Claw"]) });
+    json!({
+        "entries": entries,
+        "defaults": {
+            "model": dice.maybe(97, &["fake/large"]),
+            "maxConcurrent": dice.pick(&[1, 2, 8]),
+            "timeoutSeconds": dice.pick(&[20, 300, 3_600]),
+            "subagents": {
+                "maxConcurrent": dice.pick(&[1, 2, 8]),
+                "maxSpawnDepth": dice.pick(&[0, 1, 2, 2, 3, 5]),
+                "maxChildrenPerAgent": dice.pick(&[1, 2, 5]),
+                "runTimeoutSeconds": dice.pick(&[0, 30, 3_600]),
+                "allowAgents": dice.maybe(70, &[["*"], ["scout"]]),
+                "requireAgentId": dice.percent(5),
+            },
+        },
+    })
+}
+
+fn binding(dice: &mut Dice, roster: &[&str]) -> Value {
+    let peers = [
+        json!({ "kind": "direct", "id": dice.pick(&PEOPLE) }),
+        json!({ "kind": "group", "id": dice.pick(&GROUPS) }),
+        json!({ "kind": "direct", "id": "*" }),
+    ];
+    json!({
+        "type": if dice.percent(15) { "acp" } else { "route" },
+        "agentId": dice.pick(roster),
+        "match": {
+            "channel": dice.pick(&CHANNELS),
+            "accountId": dice.maybe(50, &["*", "work"]),
+            "peer": dice.maybe(70, &peers),
+        },
+        "session": { "dmScope": dice.maybe(30, &DM_SCOPES) },
+    })
+}
+
+fn channel(dice: &mut Dice) -> Value {
+    let dm_policy = dice.maybe(35, &["pairing", "pairing", "allowlist", "disabled"]);
+    json!({
+        "dmPolicy": dm_policy.unwrap_or("open"),
+        "allowFrom": [if dm_policy.is_some() { "ann" } else { "*" }],
+        "groupPolicy": dice.maybe(20, &["allowlist", "disabled"]).unwrap_or("open"),
+        "groups": { "*": { "requireMention": dice.percent(50) } },
+        "textChunkLimit": dice.maybe(40, &[40, 90]),
+    })
+}
+
+fn session(dice: &mut Dice) -> Value {
+    let resets = [json!({ "mode": "daily" }), json!({ "mode": "idle", "idleMinutes": 1 })];
+    let denials = [
+        json!({ "action": "deny", "match": { "channel": "slack" } }),
+        json!({ "action": "deny", "match": { "chatType": "group" } }),
+    ];
+    json!({
+        "dmScope": dice.maybe(70, &DM_SCOPES),
+        "groupScope": dice.pick(&["per-group", "per-group", "main"]),
+        "identityLinks": { "ann": ["webhook:ann", "slack:ann"] },
+        "reset": dice.maybe(50, &resets),
+        "threadBindings": {
+            "enabled": dice.percent(90),
+            "idleHours": dice.pick(&[0.0, 0.01, 24.0]),
+            "maxAgeHours": dice.pick(&[0.0, 1.0]),
+        },
+        "sendPolicy": { "rules": Vec::from_iter(dice.maybe(25, &denials)) },
+    })
+}

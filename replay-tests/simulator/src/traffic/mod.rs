@@ -1,0 +1,119 @@
+//! Everything outside the engine: people, operators, and the runners of steps.
+
+mod known;
+mod messages;
+mod operations;
+mod results;
+
+use clawtrail_core::{Command, Work};
+use clawtrail_schemas::{Record, Seq};
+
+use self::known::Known;
+use crate::dice::Dice;
+
+pub struct Traffic {
+    known: Known,
+    habits: Habits,
+    in_flight: Vec<Work>,
+    /// Steps that have reported, were cancelled or were cut off, and may report all the same.
+    over: Vec<Work>,
+    requests: Vec<Command>,
+    unacknowledged: Vec<Command>,
+}
+
+/// Each seed has its own mix, since an even one seldom builds a long queue or a deep tree.
+/// All but `people` are chances in a hundred.
+struct Habits {
+    people: usize,
+    results: u32,
+    operations: u32,
+    chat_commands: u32,
+    tool_calls: u32,
+    failures: u32,
+}
+
+impl Traffic {
+    pub fn new(dice: &mut Dice) -> Self {
+        let habits = Habits {
+            people: dice.pick(&[1, 2, 5]),
+            results: dice.pick(&[45, 70, 90]),
+            operations: dice.pick(&[3, 15, 40]),
+            chat_commands: dice.pick(&[2, 10, 30]),
+            tool_calls: dice.pick(&[25, 50, 75]),
+            failures: dice.pick(&[2, 15, 40]),
+        };
+        Self {
+            known: Known::default(),
+            habits,
+            in_flight: Vec::new(),
+            over: Vec::new(),
+            requests: Vec::new(),
+            unacknowledged: Vec::new(),
+        }
+    }
+
+    pub fn next(&mut self, dice: &mut Dice) -> Command {
+        if let Some(work) = dice.maybe(5, &self.over) {
+            return results::draw(dice, &work, &self.known, &self.habits);
+        }
+        if let Some(repeat) = dice.maybe(4, &self.requests) {
+            return repeat;
+        }
+        if dice.percent(30)
+            && let Some(retry) = dice.take(&mut self.unacknowledged)
+        {
+            return retry;
+        }
+        if dice.percent(self.habits.results)
+            && let Some(work) = dice.take(&mut self.in_flight)
+        {
+            let result = results::draw(dice, &work, &self.known, &self.habits);
+            self.over.push(work);
+            return result;
+        }
+        let key = (self.requests.len() as u64).into();
+        let request = if dice.percent(self.habits.operations) {
+            Command::Operate(operations::draw(dice, key, &self.known))
+        } else {
+            Command::Receive(messages::draw(dice, key, &self.known, &self.habits))
+        };
+        self.requests.push(request.clone());
+        request
+    }
+
+    pub fn finish_everything(&mut self) -> Vec<Command> {
+        let results = self.in_flight.drain(..).map(|work| results::success(&work));
+        results.chain(self.unacknowledged.drain(..)).collect()
+    }
+
+    pub fn notice(&mut self, record: &Record) {
+        self.known.notice(record);
+    }
+
+    pub fn start(&mut self, work: Work) {
+        match work {
+            Work::Cancel(step) => {
+                self.over.extend(self.in_flight.extract_if(.., |work| step_of(work) == step));
+            }
+            work => self.in_flight.push(work),
+        }
+    }
+
+    pub fn lose_steps(&mut self) {
+        self.over.append(&mut self.in_flight);
+    }
+
+    pub fn retry_later(&mut self, requests: Vec<Command>) {
+        self.unacknowledged.extend(requests);
+    }
+}
+
+pub fn step_of(work: &Work) -> Seq {
+    match work {
+        Work::CallModel(call) => call.step,
+        Work::RunTool(run) => run.step,
+        Work::ReadHistory(read) => read.step,
+        Work::Send(sending) => sending.step,
+        Work::Cancel(step) => *step,
+    }
+}

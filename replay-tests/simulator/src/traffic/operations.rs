@@ -1,0 +1,62 @@
+//! What operators, and their code, ask for.
+
+use clawtrail_core::Operation;
+use clawtrail_schemas::events::{Overrides, PairingOutcome};
+use clawtrail_schemas::{Attachment, ExternalId, SpawnArguments, SpawnContext};
+
+use super::known::{Known, recent};
+use crate::config::{AGENTS, CHANNELS};
+use crate::dice::Dice;
+
+pub const RECIPIENTS: [&str; 3] = ["ann", "user:bob", "group:team"];
+
+pub fn draw(dice: &mut Dice, key: ExternalId, known: &Known) -> Operation {
+    loop {
+        if let Some(operation) = try_draw(dice, key.clone(), known) {
+            return operation;
+        }
+    }
+}
+
+/// `None` if there is nothing yet for the drawn operation to name.
+fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known) -> Option<Operation> {
+    Some(match dice.roll(0..=11) {
+        0 => Operation::Stop(known.target(dice)),
+        1 => Operation::Reset(known.target(dice)),
+        2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
+        4 => Operation::Spawn { key, parent: known.target(dice), arguments: spawn_arguments(dice) },
+        5 => {
+            let parts = [dice.maybe(60, &CHANNELS), dice.maybe(60, &RECIPIENTS), None, None];
+            let overrides = Overrides::parse(parts).expect("the drawn address is valid");
+            Operation::Send { key, session: known.target(dice), overrides, text: words(dice) }
+        }
+        6 | 7 => Operation::RetryDelivery(dice.any(recent(&known.troubled_deliveries))?),
+        8 => Operation::DismissDelivery(dice.any(recent(&known.troubled_deliveries))?),
+        9 | 10 => Operation::ResolvePairing {
+            code: dice.any(recent(&known.pairings))?.code,
+            outcome: dice.pick(&[PairingOutcome::Approved, PairingOutcome::Dismissed]),
+        },
+        _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
+    })
+}
+
+pub fn spawn_arguments(dice: &mut Dice) -> SpawnArguments {
+    let file = || Attachment { name: "notes.txt".to_owned(), content: "notes".to_owned() };
+    SpawnArguments {
+        task: if dice.percent(2) { " " } else { "look into it" }.to_owned(),
+        agent_id: dice.maybe(20, &AGENTS).map(str::to_owned),
+        label: None,
+        model: dice.maybe(6, &["fake/large", "no/such"]).map(str::to_owned),
+        run_timeout_seconds: dice.maybe(25, &[0, 2, 20]),
+        context: dice.maybe(25, &[SpawnContext::Fork]),
+        thread: dice.maybe(25, &[true]),
+        attachments: dice.percent(4).then(|| vec![file()]),
+        expects_completion_message: dice.maybe(20, &[false]),
+    }
+}
+
+/// Some are long enough to be sent in parts.
+pub fn words(dice: &mut Dice) -> String {
+    let piece = dice.pick(&["Here it is. ", "A line 🦀\n", "```rust\nlet a = 1;\n```\n"]);
+    piece.repeat(dice.pick(&[1, 1, 1, 12]))
+}

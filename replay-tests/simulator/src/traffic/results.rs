@@ -1,0 +1,93 @@
+//! What models, tools and channels report.
+
+use clawtrail_core::{Command, HistoryRead, ToolRun, Work};
+use clawtrail_schemas::events::{FailureReason, StopReason};
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError};
+use clawtrail_schemas::{SessionKey, ToolCall};
+use serde_json::json;
+
+use super::Habits;
+use super::known::Known;
+use super::operations::{RECIPIENTS, spawn_arguments, words};
+use crate::config::{CHANNELS, READING_TOOL, WRITING_TOOL};
+use crate::dice::Dice;
+
+const MODEL_FAILURES: [FailureReason; 5] = [
+    FailureReason::Timeout,
+    FailureReason::RateLimit,
+    FailureReason::Network,
+    FailureReason::Auth,
+    FailureReason::ContextOverflow,
+];
+
+pub fn success(work: &Work) -> Command {
+    match work.clone() {
+        Work::CallModel(call) => Command::ModelDone {
+            session: call.session,
+            step: call.step,
+            result: Ok(ModelReply::text("Done.")),
+        },
+        Work::RunTool(ToolRun { session, step, .. })
+        | Work::ReadHistory(HistoryRead { session, step, .. }) => {
+            Command::ToolDone { session, step, output: Ok("It worked.".to_owned()) }
+        }
+        Work::Send(sending) => {
+            Command::SendDone { delivery: sending.delivery, step: sending.step, result: Ok(()) }
+        }
+        Work::Cancel(_) => unreachable!("a cancel has no result"),
+    }
+}
+
+pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Command {
+    let mut command = success(work);
+    match (&mut command, dice.percent(habits.failures)) {
+        (Command::ModelDone { result, .. }, true) => {
+            *result = Err(ModelError::new(dice.pick(&MODEL_FAILURES), "it failed"));
+        }
+        (Command::ModelDone { result, session, .. }, false) => {
+            *result = Ok(reply(dice, session, known, habits));
+        }
+        (Command::ToolDone { output, .. }, true) => *output = Err("It failed.".to_owned()),
+        (Command::SendDone { result, .. }, true) if dice.percent(30) => {
+            *result = Err(SendError::rejected("never"));
+        }
+        (Command::SendDone { result, .. }, true) => *result = Err(SendError::unavailable("later")),
+        _ => {}
+    }
+    command
+}
+
+fn reply(dice: &mut Dice, session: &SessionKey, known: &Known, habits: &Habits) -> ModelReply {
+    let special = dice.maybe(25, &["NO_REPLY", "ANNOUNCE_SKIP", ""]);
+    let mut reply = ModelReply::text(special.map_or_else(|| words(dice), str::to_owned));
+    if dice.percent(habits.tool_calls) {
+        reply.calls = (0..dice.roll(1..=3)).map(|_| call(dice, session, known)).collect();
+        reply.stop = StopReason::ToolCalls;
+    }
+    reply.stop = dice.maybe(3, &[StopReason::Length, StopReason::Filtered]).unwrap_or(reply.stop);
+    reply.usage.input = if dice.percent(3) { 200_000 } else { 100 };
+    reply
+}
+
+fn call(dice: &mut Dice, session: &SessionKey, known: &Known) -> ToolCall {
+    let child = known.child_of(dice, session);
+    let (name, arguments) = match dice.roll(0..=19) {
+        0..7 => ("sessions_spawn", json!(spawn_arguments(dice))),
+        7 | 8 => ("sessions_yield", json!({})),
+        9 => ("subagents", json!({ "action": "cancel", "sessionKey": child })),
+        10 | 11 => ("sessions_send", json!({ "sessionKey": child, "message": "and this" })),
+        12 => ("sessions_history", json!({ "sessionKey": child })),
+        13 => {
+            let (channel, to) = (dice.maybe(40, &CHANNELS), dice.maybe(50, &RECIPIENTS));
+            ("message", json!({ "message": words(dice), "channel": channel, "to": to }))
+        }
+        14 => {
+            let names = ["subagents", "agents_list", "sessions_list", "session_status", "unknown"];
+            (dice.pick(&names), json!({}))
+        }
+        15..18 => (READING_TOOL, json!({})),
+        _ => (WRITING_TOOL, json!({})),
+    };
+    let arguments = if dice.percent(2) { "{ cut".to_owned() } else { arguments.to_string() };
+    ToolCall { name: name.to_owned(), arguments, ..ToolCall::default() }
+}

@@ -1,0 +1,233 @@
+//! Plays the writer: read, decide, commit, and only then acknowledge and start work.
+//!
+//! The real writer sends a failed batch again until it lands or the process dies. So a commit is
+//! either acknowledged, however late, or followed by a crash, whether or not it landed.
+
+use std::time::Duration;
+
+use clawtrail_core::{Command, Decided, Engine, Moment, Rules, Start};
+use clawtrail_projections::State;
+use clawtrail_schemas::{Entry, Timestamp};
+use serde_json::Value;
+
+use crate::checker::Checker;
+use crate::dice::Dice;
+use crate::log::Log;
+use crate::traffic::Traffic;
+use crate::{Sabotage, config};
+
+const BEGINNING_MS: i64 = 1_800_000_000_000;
+const HOUR_MS: u32 = 60 * 60 * 1000;
+/// Far more than any run needs to finish its work once the faults stop.
+const CALM_ROUNDS_MAX: u32 = 5_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Commit {
+    Acknowledged,
+    LandsBeforeCrash,
+    LostInCrash,
+}
+
+pub struct World {
+    dice: Dice,
+    now: Timestamp,
+    utc_offset_seconds: i32,
+    /// The config file, which a restart reads whether or not its reload was committed.
+    rules: Rules,
+    engine: Engine,
+    log: Log,
+    /// How long the log was before the latest commit.
+    before_commit: usize,
+    traffic: Traffic,
+    checker: Checker,
+    /// How many commits in a hundred end in a crash.
+    crash_rate: u32,
+    sabotage: Option<Sabotage>,
+}
+
+impl World {
+    pub fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let mut dice = Dice::new(seed);
+        let rules = rules(&config::draw(&mut dice), sabotage);
+        Self {
+            now: Timestamp::from_millis(BEGINNING_MS),
+            utc_offset_seconds: dice.pick(&[0, -8 * 3600, 19_800]),
+            engine: Engine::new(rules.clone(), State::default()),
+            rules,
+            log: Log::default(),
+            before_commit: 0,
+            traffic: Traffic::new(&mut dice),
+            checker: Checker::default(),
+            crash_rate: dice.pick(&[0, 1, 3, 10]),
+            sabotage,
+            dice,
+        }
+    }
+
+    pub fn into_log(self) -> Vec<Entry> {
+        self.log.entries
+    }
+
+    pub fn run(&mut self) {
+        self.restart();
+        let rounds = if self.dice.percent(3) { 600 } else { self.dice.roll(20..=120) };
+        for _ in 0..rounds {
+            self.make_a_move();
+        }
+        self.calm_down();
+        self.checker.all_work_has_ended(self.engine.state(), &self.log);
+    }
+
+    fn make_a_move(&mut self) {
+        match self.dice.roll(0..=99) {
+            0 => self.restart(),
+            1 => {
+                self.attempt(vec![Command::Stop]);
+                self.restart();
+            }
+            2 => self.reload(),
+            3 => self.jump_clock(),
+            4..10 => {
+                self.pass_up_to(40_000);
+                self.round(Vec::new());
+            }
+            10..16 => self.log.save_snapshot(self.engine.state()),
+            _ => {
+                // Behind a slow commit, time passes and commands pile up.
+                let (millis, commands) = if self.dice.percent(12) { (8_000, 16) } else { (200, 3) };
+                self.pass_up_to(millis);
+                let commands = (0..self.dice.roll(1..=commands))
+                    .map(|_| self.traffic.next(&mut self.dice))
+                    .collect();
+                self.round(commands);
+            }
+        }
+    }
+
+    fn pass_up_to(&mut self, millis: u32) {
+        self.now = self.now + Duration::from_millis(self.dice.roll(0..=millis).into());
+    }
+
+    fn jump_clock(&mut self) {
+        let reach = self.dice.pick(&[60_000, HOUR_MS, 30 * HOUR_MS, 200 * HOUR_MS]);
+        let direction = self.dice.pick(&[1, 1, 1, -1]);
+        let jump = direction * i64::from(self.dice.roll(0..=reach));
+        self.now = Timestamp::from_millis(self.now.millis() + jump);
+    }
+
+    fn reload(&mut self) {
+        let edit = if self.dice.percent(75) {
+            self.rules = rules(&config::draw(&mut self.dice), self.sabotage);
+            Ok(Box::new(self.rules.clone()))
+        } else {
+            Err("the edit is not valid".to_owned())
+        };
+        self.round(vec![Command::Reconfigure(edit)]);
+    }
+
+    /// No more faults: callers repeat what was never acknowledged, and every step succeeds.
+    fn calm_down(&mut self) {
+        self.crash_rate = 0;
+        for _ in 0..CALM_ROUNDS_MAX {
+            let commands = self.traffic.finish_everything();
+            if commands.is_empty() {
+                let Some(deadline) = self.engine.next_deadline() else { return };
+                self.now = self.now.max(deadline);
+            }
+            self.round(commands);
+        }
+        panic!("work goes on for ever");
+    }
+
+    fn round(&mut self, commands: Vec<Command>) {
+        if self.attempt(commands) != Commit::Acknowledged {
+            self.restart();
+        }
+    }
+
+    /// Loses all that is in memory. The start's own commit may end in a crash too.
+    fn restart(&mut self) {
+        loop {
+            self.traffic.lose_steps();
+            let downtime = self.dice.pick(&[100, 100, 10_000, HOUR_MS]);
+            self.pass_up_to(downtime);
+            if self.sabotage == Some(Sabotage::DropCommittedBatch) {
+                self.log.entries.truncate(self.before_commit);
+            }
+            let (mut state, snapshot) = self.log.recover(self.dice.percent(80));
+            if let Some(sabotage) = self.sabotage {
+                sabotage.spoil_recovery(&mut state);
+            }
+            self.checker.recovered(&state, &self.log);
+            self.engine = Engine::new(self.rules.clone(), state);
+            let start = Command::Start(Start { build: "simulated".to_owned(), snapshot });
+            if self.attempt(vec![start]) == Commit::Acknowledged {
+                return;
+            }
+        }
+    }
+
+    fn attempt(&mut self, commands: Vec<Command>) -> Commit {
+        let is_request =
+            |command: &&Command| matches!(command, Command::Receive(_) | Command::Operate(_));
+        let requests: Vec<_> = commands.iter().filter(is_request).cloned().collect();
+        let Decided { entries, receipts, work, .. } = self.decide(commands);
+        let commit = match self.dice.percent(self.crash_rate) {
+            true => self.dice.pick(&[Commit::LandsBeforeCrash, Commit::LostInCrash]),
+            false => Commit::Acknowledged,
+        };
+        if commit != Commit::LostInCrash {
+            self.commit(entries);
+        }
+        if commit != Commit::Acknowledged {
+            self.traffic.retry_later(requests);
+            return commit;
+        }
+
+        assert_eq!(requests.len(), receipts.len(), "a request has no receipt");
+        for (request, receipt) in requests.iter().zip(&receipts) {
+            self.checker.acknowledged(request, receipt, &self.log);
+        }
+        for work in work {
+            self.checker.started(&work, &self.log);
+            self.traffic.start(work);
+        }
+        self.checker.round_is_over();
+        commit
+    }
+
+    fn decide(&mut self, commands: Vec<Command>) -> Decided {
+        let mut cold = self.log.read_cold(self.engine.needs(&commands));
+        if let Some(sabotage) = self.sabotage {
+            sabotage.spoil_cold(&mut cold);
+        }
+        let moment = Moment {
+            now: self.now,
+            utc_offset_seconds: self.utc_offset_seconds,
+            entropy: self.dice.entropy(),
+        };
+        let mut decided = self.engine.decide(commands, cold, moment);
+        if let Some(sabotage) = self.sabotage {
+            sabotage.spoil_decided(&mut decided);
+        }
+        decided
+    }
+
+    fn commit(&mut self, entries: Vec<Entry>) {
+        self.before_commit = self.log.entries.len();
+        for entry in entries {
+            let entry = self.log.append(entry);
+            self.checker.committed(entry);
+            self.traffic.notice(&entry.record);
+        }
+        self.checker.commit_is_whole(self.engine.state());
+    }
+}
+
+fn rules(logged: &Value, sabotage: Option<Sabotage>) -> Rules {
+    let mut in_force = logged.clone();
+    if let Some(sabotage) = sabotage {
+        sabotage.spoil_config(&mut in_force);
+    }
+    config::rules(&in_force, logged)
+}

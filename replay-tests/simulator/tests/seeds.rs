@@ -1,0 +1,44 @@
+//! The seeds that every change must pass, and the proof that the checker can fail.
+
+use std::collections::HashSet;
+
+use clawtrail_schemas::Event;
+use clawtrail_simulator::{Sabotage, simulate};
+
+#[test]
+fn every_promise_holds_and_every_type_of_event_is_reached() {
+    let mut reached = HashSet::new();
+    for seed in 0..300 {
+        let outcome = simulate(seed, None);
+        assert_eq!(outcome.failure, None, "repeat it with: scripts/simulate --seed {seed}");
+        reached.extend(outcome.log.iter().map(|entry| entry.record.event.kind()));
+    }
+    let missed: Vec<_> = Event::KINDS.iter().filter(|kind| !reached.contains(*kind)).collect();
+    assert!(missed.is_empty(), "no traffic leads to {missed:?}");
+}
+
+#[test]
+fn a_seed_always_gives_the_same_log() {
+    for seed in 0..20 {
+        assert!(simulate(seed, None).log == simulate(seed, None).log, "seed {seed} varies");
+    }
+}
+
+#[test]
+fn a_promise_that_is_broken_on_purpose_is_noticed() {
+    let cases = [
+        (Sabotage::DropCommittedBatch, "was acknowledged, and is lost"),
+        (Sabotage::ForgetKeys, "is recorded twice"),
+        (Sabotage::RepeatAnnounce, "is an announce that is not owed"),
+        (Sabotage::RepeatWork, "runs again"),
+        (Sabotage::ChangeSendKey, "has a new key"),
+        (Sabotage::CutTranscript, "has an unpaired call"),
+        (Sabotage::WidenLanes, "overfills its lane"),
+        (Sabotage::ForgetDeliveries, "the recovered state is not the replayed state"),
+        (Sabotage::SettleOnlyFirst, "is never settled"),
+    ];
+    for (sabotage, complaint) in cases {
+        let mut failures = (0..50).filter_map(|seed| simulate(seed, Some(sabotage)).failure);
+        assert!(failures.any(|failure| failure.contains(complaint)), "{sabotage:?} goes unnoticed");
+    }
+}
