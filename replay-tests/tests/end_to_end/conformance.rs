@@ -72,7 +72,7 @@ async fn route_prints_each_step_and_the_near_misses() {
         "binding.peer",
         "bindings[1] fits best",
         "fits, but another comes first",
-        "its accountId differs",
+        "differs in accountId",
     ] {
         assert!(said.code == 0 && said.out.contains(line), "{line}: {said:?}");
     }

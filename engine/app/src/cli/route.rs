@@ -46,7 +46,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-/// A binding that fits but lost, or that fails on one point only.
+/// A binding that fits but lost, or one of this channel that fails on one point only.
 #[derive(Serialize)]
 struct NearMiss {
     binding: usize,
@@ -81,7 +81,8 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     };
     let near_misses = route::mismatches(&rules, request).into_iter().enumerate().filter_map(
         |(binding, mismatches)| {
-            (mismatches.len() <= 1 && !has_won(binding))
+            let is_near = matches!(mismatches[..], [] | [_]) && mismatches != [Mismatch::Channel];
+            (is_near && !has_won(binding))
                 .then(|| NearMiss { binding, differs: mismatches.first().copied() })
         },
     );
@@ -99,7 +100,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     }
     for NearMiss { binding, differs } in near_misses.iter().filter(|_| !args.json) {
         let why = differs.map_or("fits, but another comes first".to_owned(), |key| {
-            format!("its {} differs", code(&key))
+            format!("differs in {}", code(&key))
         });
         say(format!("near miss  bindings[{binding}] {}: {why}", summary(&rules, *binding)))?;
     }

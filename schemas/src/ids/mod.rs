@@ -1,0 +1,26 @@
+//! Identifiers. Each is its own type, and one that comes from outside is checked when it is made.
+
+mod log;
+mod names;
+mod text;
+
+pub use log::{EventId, RunId, Seq};
+pub(crate) use names::is_name;
+pub use names::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, Pattern};
+pub(crate) use text::{check_printable, text_id, text_or_integer};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum IdError {
+    #[error("an id cannot be blank")]
+    Blank,
+    #[error("an id can be at most {0} bytes long")]
+    TooLong(usize),
+    #[error("an id cannot hold control characters")]
+    ControlCharacter,
+    #[error("{0:?} is not a valid name: use up to 64 letters, digits, `-` and `_`")]
+    NotAName(String),
+    #[error("{0:?} is not a model: write it as \"provider/model\"")]
+    NotAModel(String),
+    #[error("{0:?} is not a session key: write it as \"agent:<agent>:<name>\"")]
+    NotASessionKey(String),
+}
