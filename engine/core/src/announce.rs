@@ -4,7 +4,7 @@ use clawtrail_schemas::events::{AnnounceQueued, AnnounceSkipped, RunStatus, Suba
 use clawtrail_schemas::{Content, Seq, SessionKey};
 
 use crate::trail::{Draft, Trail, Why};
-use crate::{session, turn};
+use crate::{delivery, session, turn};
 
 const SKIP: &str = "ANNOUNCE_SKIP";
 
@@ -63,7 +63,18 @@ pub(crate) fn end_by_force(
     why: Why,
     status: RunStatus,
 ) -> (Seq, u32) {
+    // Someone whose conversation is bound to the run may be waiting for an answer.
+    let state = trail.state();
+    let lane = state.lanes.get(child).filter(|_| status == RunStatus::Error);
+    let queued = lane.into_iter().flat_map(|lane| &lane.queue).map(|input| &input.origin);
+    let mut waiting =
+        lane.and_then(|lane| lane.turn.as_ref()).map(|turn| &turn.origin).into_iter().chain(queued);
+    let person = waiting.find(|origin| !state.subagents.serves(child, origin.message)).cloned();
+
     let (stopped, below) = session::stop(trail, child, why);
+    if let Some(origin) = person {
+        delivery::tell(trail, child, stopped, &origin, turn::OUT_OF_TIME);
+    }
     (end_run(trail, child, stopped, status, None), 1 + below)
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::prompt::SessionTool;
 use crate::spawn::{self, Allowance, Granted, Spawn};
 use crate::trail::{Draft, Trail};
-use crate::{announce, delivery, session};
+use crate::{announce, delivery, session, turn};
 
 const HISTORY_ENTRIES: usize = 20;
 const HISTORY_ENTRIES_MAX: usize = 200;
@@ -73,12 +73,15 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
             .ok_or("`message` is blank.")
     };
     Ok(match (tool, arguments.action.as_deref()) {
-        (SessionTool::Yield, _) if trail.state().subagents.children(session).next().is_some() => {
+        (SessionTool::Yield, _)
+            if !turn::is_settled(trail.state(), session, call.turn.origin.message) =>
+        {
             Done::Yield
         }
         (SessionTool::Yield, _) => {
             return Err(
-                "No subagent is out, so there is nothing to wait for. Answer now.".to_owned()
+                "No subagent is out for this request, so there is nothing to wait for. Answer now."
+                    .to_owned(),
             );
         }
         (SessionTool::Subagents, Some("cancel" | "kill")) => {

@@ -11,7 +11,8 @@ use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
 use crate::{Work, announce, delivery, lane, model, tool};
 
-const OUT_OF_TIME: &str = "I ran out of time before I could answer. Please send it again.";
+pub(crate) const OUT_OF_TIME: &str =
+    "I ran out of time before I could answer. Please send it again.";
 const IN_DOUBT: &str = "A restart cut off one of its tools, which may or may not have acted.";
 const ORPHANED: &str = "A restart cut it off. It may have done part of the task.";
 

@@ -206,7 +206,7 @@ pub(super) fn local_time(time: Timestamp) -> String {
     time.to_utc().with_timezone(&Local).format("%Y-%m-%d %H:%M:%S%.3f").to_string()
 }
 
-fn address(address: &Address) -> String {
+pub(super) fn address(address: &Address) -> String {
     let thread =
         address.thread_id.as_ref().map(|id| format!(" in thread {id}")).unwrap_or_default();
     format!("{} on {}/{}{thread}", address.to, address.channel, address.account_id)

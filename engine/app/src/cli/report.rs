@@ -2,14 +2,14 @@
 
 use std::io;
 
+use clawtrail_schemas::Content;
 use clawtrail_schemas::events::{PairedSender, code};
 use clawtrail_schemas::rpc::{
     DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary, SessionView,
 };
-use clawtrail_schemas::{Address, Content};
 use serde::Serialize;
 
-use super::describe::{count, excerpt, local_time};
+use super::describe::{self, count, excerpt, local_time};
 use super::terminal::{remark, say, say_json};
 use crate::operations::Report;
 
@@ -78,7 +78,7 @@ fn delivery_line(delivery: &DeliveryView) -> String {
     let DeliveryView { id, since, address, detail, .. } = delivery;
     let (since, standing, detail) =
         (local_time(*since), standing(delivery), start_of(detail.as_ref()));
-    format!("{id:>6}  {since}  {standing:<15}  {}{detail}", chat(address))
+    format!("{id:>6}  {since}  {standing:<15}  {}{detail}", describe::address(address))
 }
 
 fn standing(delivery: &DeliveryView) -> String {
@@ -102,7 +102,7 @@ fn show_session(session: &SessionView) -> io::Result<()> {
     field("now", Some(activity(&session.summary)))?;
     field("updated", Some(local_time(session.summary.updated_at)))?;
     field("model", session.model.as_ref())?;
-    field("route", session.last_route.as_ref().map(chat))?;
+    field("route", session.last_route.as_ref().map(describe::address))?;
     field("context", Some(count(session.context_tokens, "token", "tokens")))?;
     let earlier = Some(session.earlier_messages as u64).filter(|earlier| *earlier > 0);
     field("left out", earlier.map(|earlier| count(earlier, "earlier entry", "earlier entries")))?;
@@ -135,7 +135,7 @@ fn show_delivery(delivery: &DeliveryView) -> io::Result<()> {
     field("delivery", Some(delivery.id))?;
     field("status", Some(standing(delivery)))?;
     field("since", Some(local_time(delivery.since)))?;
-    field("to", Some(chat(&delivery.address)))?;
+    field("to", Some(describe::address(&delivery.address)))?;
     field("session", delivery.session_key.as_ref())?;
     field("attempts", delivery.attempts)?;
     field("next try", delivery.not_before.map(local_time))?;
@@ -151,9 +151,4 @@ fn field(name: &str, value: Option<impl ToString>) -> io::Result<()> {
 
 fn start_of(text: Option<&String>) -> String {
     text.map(|text| excerpt(&Content::Note { text: text.clone() })).unwrap_or_default()
-}
-
-fn chat(Address { channel, account_id, to, thread_id }: &Address) -> String {
-    let thread = thread_id.as_ref().map(|id| format!(" in thread {id}")).unwrap_or_default();
-    format!("{to} on {channel}/{account_id}{thread}")
 }

@@ -36,6 +36,21 @@ pub(crate) fn reply(
     enqueue(trail, Draft::caused(session, cause, planned), address);
 }
 
+/// Words of the gateway's own, which no earlier event holds.
+pub(crate) fn tell(
+    trail: &mut Trail,
+    session: &SessionKey,
+    cause: Seq,
+    origin: &Origin,
+    text: &str,
+) {
+    let address = &origin.reply_to;
+    if !is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
+        let draft = Draft::caused(session, cause, planned(trail, address, trail.next_seq(), text));
+        enqueue(trail, draft.content(Content::Note { text: text.to_owned() }), address);
+    }
+}
+
 /// For someone who has no session. `text` is both the cause and the content.
 pub(crate) fn notify(trail: &mut Trail, text: Seq, address: &Address) {
     let content = trail.content(text);

@@ -89,10 +89,10 @@ fn resolve(rules: &Rules, request: &PlanRequest) -> Result<(Address, Option<Peer
     let Plan { channel, to, account_id, thread_id, .. } = plan::decide(rules, request);
     if !rules.channels.contains_key(&channel) {
         let known: Vec<_> = rules.channels.keys().map(ChannelId::as_str).collect();
-        return Err(format!(
-            "Nothing was sent: `channel` must be one that is set up ({}).",
-            known.join(", ")
-        ));
+        return Err(match known[..] {
+            [] => "Nothing was sent: no channel is set up. The config needs one.".to_owned(),
+            _ => format!("Nothing was sent: `channel` must be one of {}.", known.join(", ")),
+        });
     }
     let to = to.ok_or("Nothing was sent: there is no recipient. Give `to`.")?;
     let origin = plan::origin(rules, request)

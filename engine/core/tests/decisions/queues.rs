@@ -71,3 +71,19 @@ fn debounce_joins_pieces_typed_close_together_and_a_command_does_not_wait() {
     world.pass(1);
     assert_eq!(world.context(), ["one", "two"]);
 }
+
+#[test]
+fn a_piece_that_comes_while_its_session_waits_for_a_slot_gets_its_own_quiet_spell() {
+    let messages = json!({ "queue": { "mode": "collect" }, "inbound": { "debounceMs": 2000 } });
+    let mut world = World::new(
+        json!({ "messages": messages, "agents": { "defaults": { "maxConcurrent": 1 } } }),
+    );
+    world.say("a", "holds the slot");
+    world.say("b", "one");
+    world.pass(2);
+    world.say("b", "two");
+    world.answer("holds", text("ok"));
+    assert!(world.asked().is_empty());
+    world.pass(2);
+    assert_eq!(world.context(), ["one", "two"]);
+}

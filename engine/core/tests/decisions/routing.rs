@@ -121,3 +121,17 @@ fn use_refreshes_a_bound_conversation_and_a_days_silence_ends_it() {
     }
     assert_eq!(world.facts("conversation.unbound", "expired"), json!([true]));
 }
+
+#[test]
+fn someone_who_waits_on_a_bound_run_is_told_when_its_deadline_ends_it() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hand over");
+    world.answer(
+        "hand over",
+        call("sessions_spawn", json!({ "task": "slow", "thread": true, "runTimeoutSeconds": 5 })),
+    );
+    world.answer("accepted", text("handed over"));
+    world.say("a", "are you there?");
+    world.pass(5);
+    assert!(world.replies()[1].contains("ran out of time"));
+}

@@ -108,3 +108,12 @@ fn a_fork_reads_its_parents_context_and_attachments_come_only_within_their_limit
         (4, "go", "task\n\n[Attached file \"a.txt\"]\nshort")
     );
 }
+
+#[test]
+fn yield_cannot_leave_a_message_unanswered_for_the_sake_of_anothers_child() {
+    let (mut world, _) = with_child();
+    world.answer("accepted", text("working"));
+    world.say("a", "something else");
+    world.answer("something else", call("sessions_yield", json!({})));
+    assert!(world.asked().last().unwrap().contains("nothing to wait for"));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use clawtrail_core::Sending;
 use clawtrail_core::delivery::chunk;
-use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, Lane};
+use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, Lane, TurnOutcome};
 use clawtrail_schemas::{Address, Event, Record, Seq};
 
 use crate::log::Log;
@@ -16,6 +16,9 @@ pub struct Deliveries {
     lanes: HashMap<Seq, Lane>,
     /// The answers that are neither planned nor suppressed yet, and the message of each.
     owed: BTreeMap<Seq, Seq>,
+    /// The message of the turn that was stopped last, and those that each stop cut off.
+    stopped_turn: Option<Seq>,
+    cut_off: HashMap<Seq, Vec<Seq>>,
     unsent: BTreeMap<Seq, Delivery>,
     /// The delivery and part that each attempt is for.
     attempts: HashMap<Seq, Part>,
@@ -97,11 +100,27 @@ impl Deliveries {
             Event::MessageReceived(received) => drop(self.senders.insert(seq, received.reply_to())),
             Event::TurnStarted(started) => drop(self.lanes.insert(seq, started.lane)),
             Event::TurnEnded(ended) if self.lanes[&ended.turn] == Lane::Main => {
+                self.stopped_turn =
+                    Some(ended.message).filter(|_| ended.outcome == TurnOutcome::Stopped);
                 self.owed.extend(ended.reply.map(|_| (seq, ended.message)));
             }
             Event::CommandHandled(_) => self.owed.extend(record.cause.map(|cause| (seq, cause))),
             Event::DeliverySuppressed(_) => {
                 self.owed.retain(|answer, _| Some(*answer) != record.cause)
+            }
+            Event::SessionStopped(stopped) => {
+                let messages = stopped.messages.iter().copied().chain(self.stopped_turn.take());
+                self.cut_off.insert(seq, messages.collect());
+            }
+            Event::DeliveryPlanned(planned)
+                if let Some(messages) =
+                    record.cause.and_then(|stop| self.cut_off.remove(&stop)) =>
+            {
+                let is_theirs = |message| self.senders.get(message) == Some(&planned.address);
+                assert!(
+                    messages.iter().any(is_theirs),
+                    "{seq} tells of a stop that cut off nobody there"
+                );
             }
             // One with a request is no reply, and neither is a pairing code, which has no session.
             Event::DeliveryPlanned(planned)
