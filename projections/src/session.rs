@@ -1,6 +1,6 @@
 //! What is remembered of a session, whether or not it has work.
 
-use clawtrail_schemas::events::Purpose;
+use clawtrail_schemas::events::{Purpose, ResetTrigger};
 use clawtrail_schemas::{Address, ChannelId, Event, ModelRef, Record, Seq, SessionKey, Timestamp};
 
 /// Above any sensible `historyLimit`.
@@ -80,7 +80,11 @@ impl Session {
             }
             Event::ToolFinished(_) => self.transcript.push(record.seq),
             Event::SessionReset(reset) => {
-                (self.transcript, self.overheard) = Default::default();
+                self.transcript.clear();
+                // The mention that a reset by the clock comes with may refer to what was just said.
+                if reset.trigger == ResetTrigger::Request {
+                    self.overheard.clear();
+                }
                 (self.before_turn, self.context_tokens) = (0, 0);
                 (self.began_at, self.spoken_to_at) = (Some(record.at), Some(record.at));
                 if reset.model.is_some() || self.spawned.is_none() {

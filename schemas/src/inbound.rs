@@ -30,6 +30,11 @@ impl Inbound {
         Self { id, peer, sender_id: None, thread_id: None, context, mentioned: false, text }
     }
 
+    /// The sender, where the model must be told which of several people it is.
+    pub fn speaker(&self) -> Option<&ExternalId> {
+        self.sender_id.as_ref().filter(|_| self.peer.kind != PeerKind::Direct)
+    }
+
     pub fn sender(&self) -> Option<&ExternalId> {
         let direct_peer = (self.peer.kind == PeerKind::Direct).then_some(&self.peer.id);
         self.sender_id.as_ref().or(direct_peer)

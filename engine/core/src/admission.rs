@@ -2,7 +2,7 @@
 
 use clawtrail_schemas::config::{ChannelConfig, DmPolicy, Group, GroupPolicy};
 use clawtrail_schemas::events::{DropReason, MessageReceived};
-use clawtrail_schemas::{ChannelId, ExternalId, PeerKind};
+use clawtrail_schemas::{Address, ChannelId, ExternalId, PeerKind};
 
 use crate::Rules;
 
@@ -67,13 +67,13 @@ pub(crate) fn may_command(rules: &Rules, channel: &ChannelId, sender: Option<&Ex
 /// Where `allowFrom` names one person, nobody else's message may take their session's replies away.
 pub(crate) fn is_guest(
     rules: &Rules,
-    message: &MessageReceived,
-    sender: Option<&ExternalId>,
+    address: &Address,
+    chat: PeerKind,
+    person: Option<&ExternalId>,
 ) -> bool {
-    match rules.account(&message.channel, &message.account_id).allow_from.as_deref() {
+    match rules.account(&address.channel, &address.account_id).allow_from.as_deref() {
         Some(only @ [_]) => {
-            message.peer.kind == PeerKind::Direct
-                && !is_listed(rules, only, &message.channel, sender)
+            chat == PeerKind::Direct && !is_listed(rules, only, &address.channel, person)
         }
         _ => false,
     }
@@ -84,17 +84,19 @@ pub(crate) fn group<'a>(account: &'a ChannelConfig, id: &ExternalId) -> Option<&
     groups.get(id).or_else(|| groups.get(&ExternalId::ANY))
 }
 
-/// The settings of a message's topic and group, the most specific first. Empty if it is not listed.
+/// The settings of a message's topic, group and parent chat, the most specific first. Empty if it is not listed.
 fn layers<'a>(account: &'a ChannelConfig, message: &MessageReceived) -> Vec<&'a Group> {
     let topic = message.context.topic();
-    let Some(group) = group(account, topic.map_or(&message.peer.id, |topic| &topic.group)) else {
-        return Vec::new();
-    };
-    let topics = topic
-        .into_iter()
-        .flat_map(|topic| [group.topics.get(&topic.id), group.topics.get(&ExternalId::ANY)]);
-    let any_group = account.groups.as_ref().and_then(|groups| groups.get(&ExternalId::ANY));
-    topics.chain([Some(group), any_group]).flatten().collect()
+    let Some(groups) = &account.groups else { return Vec::new() };
+    let any = &ExternalId::ANY;
+    let own = topic.map_or(&message.peer.id, |topic| &topic.group);
+    let parent = message.context.parent_peer.as_ref().map(|parent| &parent.id);
+    let chats = [Some(own), parent, Some(any)].into_iter().flatten();
+    let chats: Vec<_> = chats.filter_map(|id| groups.get(id)).collect();
+    let topics = topic.zip(chats.first()).into_iter().flat_map(|(topic, group)| {
+        [&topic.id, any].into_iter().filter_map(|id| group.topics.get(id))
+    });
+    topics.chain(chats.iter().copied()).collect()
 }
 
 fn is_listed(

@@ -4,7 +4,7 @@ use clawtrail_schemas::events::{AnnounceQueued, AnnounceSkipped, RunStatus, Suba
 use clawtrail_schemas::{Content, Seq, SessionKey};
 
 use crate::trail::{Draft, Trail, Why};
-use crate::{delivery, session, turn};
+use crate::{conversation, delivery, session, turn};
 
 const SKIP: &str = "ANNOUNCE_SKIP";
 
@@ -87,9 +87,13 @@ pub(crate) fn record_end(
 ) -> Seq {
     let Some(run) = trail.state().subagents.run(child) else { return cause };
     let duration_ms = trail.now.since(run.registered_at).as_millis() as u64;
-    trail.emit(Draft::caused(
-        child,
-        cause,
-        SubagentEnded { run: run.id, status, result, duration_ms },
-    ))
+    let (ended, address) =
+        (SubagentEnded { run: run.id, status, result, duration_ms }, run.origin.reply_to.clone());
+    let is_bound =
+        trail.state().conversations.get(&address).is_some_and(|bound| bound.session == *child);
+    let ended = trail.emit(Draft::caused(child, cause, ended));
+    if is_bound && status == RunStatus::Killed {
+        conversation::unbind(trail, ended, &address);
+    }
+    ended
 }

@@ -1,29 +1,32 @@
 //! `/new`, `/reset`, `/stop`, `/status` and `/session unbind`. None of them waits for a turn.
 
 use clawtrail_schemas::events::{ChatCommand, CommandHandled, MessageForwarded, ResetTrigger};
-use clawtrail_schemas::{Content, ModelRef, Origin, SessionKey};
+use clawtrail_schemas::{Content, ExternalId, Inbound, ModelRef, Origin, PeerKind, SessionKey};
 
 use crate::trail::{Draft, Trail};
 use crate::{Rules, conversation, delivery, session};
 
 pub(crate) enum Parsed {
-    Reset { model: Option<ModelRef>, first_message: String },
+    Reset { model: Option<ModelRef>, first_message: String, from: Option<ExternalId> },
     Stop,
     Status,
     Unbind,
 }
 
-pub(crate) fn parse(rules: &Rules, text: &str) -> Option<Parsed> {
-    let (word, rest) = first_word(text);
-    // In a group, platforms add the bot's name: `/stop@my_bot`.
-    let word =
-        word.split_once('@').filter(|_| word.starts_with('/')).map_or(word, |(word, _bot)| word);
+pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
+    let (word, rest) = first_word(&message.text);
+    // In a group, platforms add the bot's name: `/stop@my_bot`. It may be another bot's.
+    let is_for_us = message.mentioned || message.peer.kind == PeerKind::Direct;
+    let word = word
+        .split_once('@')
+        .filter(|_| is_for_us && word.starts_with('/'))
+        .map_or(word, |(word, _bot)| word);
     let is = |name: &str| rules.config.commands.text && word.eq_ignore_ascii_case(name);
     if rules.config.session.reset_triggers.iter().any(|trigger| is(trigger.trim())) {
         let (maybe_model, after) = first_word(rest);
         let model = rules.find_model(maybe_model);
         let first_message = if model.is_some() { after } else { rest }.to_owned();
-        return Some(Parsed::Reset { model, first_message });
+        return Some(Parsed::Reset { model, first_message, from: message.speaker().cloned() });
     }
     match rest {
         _ if is("/stop") => Some(Parsed::Stop),
@@ -42,7 +45,7 @@ fn first_word(text: &str) -> (&str, &str) {
 pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, command: Parsed) {
     let message = origin.message;
     let (command, text) = match command {
-        Parsed::Reset { model, first_message: text } => {
+        Parsed::Reset { model, first_message: text, from } => {
             session::stop_if_busy(trail, session, message.into());
             let reset =
                 session::reset(trail, session, message.into(), ResetTrigger::Request, model);
@@ -50,7 +53,7 @@ pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, comm
                 let forwarded = MessageForwarded { origin: origin.clone(), source: message };
                 trail.emit(
                     Draft::caused(session, reset, forwarded)
-                        .content(Content::Message { text, from: None }),
+                        .content(Content::Message { text, from }),
                 );
                 return;
             }

@@ -10,6 +10,7 @@ use clawtrail_schemas::events::{Lane, TurnStarted};
 use clawtrail_schemas::rpc::{Lifecycle, Progress};
 use clawtrail_schemas::{Origin, Seq, SessionKey, Timestamp};
 
+use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
 
 /// For a session with no turn running. Returns when to ask again, if it is waiting for quiet.
@@ -100,9 +101,9 @@ fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) 
     // The queue may have been emptied since the session asked for this slot.
     let Some(queue) = trail.state().lanes.get(session).map(|lane| &lane.queue) else { return };
     let Some(first) = queue.front().filter(|first| first.seq == oldest) else { return };
-    // Or a further message may have joined it. The session's timer then asks again.
+    // Or a further message may have joined it, or the clock been set back.
     if awaited_quiet(queue, trail.now).is_some() {
-        return;
+        return trail.engine.agenda.wake(Subject::Session(session.clone()));
     }
     let inputs: Vec<_> = companions(queue).map(|input| input.seq).collect();
 

@@ -7,9 +7,7 @@ use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{
     DropReason, Handling, MessageDropped, MessageReceived, PairedSender, Purpose, RouteDecided,
 };
-use clawtrail_schemas::{
-    AccountId, Actor, ChannelId, Content, ExternalId, PeerKind, SessionKey, Timestamp,
-};
+use clawtrail_schemas::{AccountId, Actor, ChannelId, Content, ExternalId, SessionKey, Timestamp};
 
 use crate::route::{self, Route};
 use crate::trail::{Draft, Trail, Why};
@@ -78,11 +76,11 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
     };
     let due_reset =
         session::due_reset(trail, &session, &facts).filter(|_| handling.purpose == Purpose::Turn);
-    let command = chat_command::parse(&trail.engine.rules, &message.inbound.text);
+    let command = chat_command::parse(&trail.engine.rules, &message.inbound);
     facts.handling = handling;
     let origin = facts.origin(trail.next_seq());
 
-    let from = message.inbound.sender_id.clone().filter(|_| facts.peer.kind != PeerKind::Direct);
+    let from = message.inbound.speaker().cloned();
     let draft = Draft::caused(&session, Why::Actor(message.actor()), facts);
     let seq = trail.emit(draft.content(Content::Message { text: message.inbound.text, from }));
     trail.emit(Draft::caused(
@@ -118,7 +116,7 @@ fn judge(
             || !admission::requires_mention(rules, facts)
             || rules.is_mentioned(&route.session.agent(), &message.inbound.text)
     };
-    let purpose = match chat_command::parse(rules, &message.inbound.text) {
+    let purpose = match chat_command::parse(rules, &message.inbound) {
         Some(_)
             if message.is_from_rpc() || admission::may_command(rules, &facts.channel, sender) =>
         {
@@ -139,7 +137,7 @@ fn judge(
         owner: message.is_from_rpc()
             || sender.is_some_and(|sender| rules.is_owner(&facts.channel, sender)),
         keeps_last_route: route.session.rest() == "main"
-            && admission::is_guest(rules, facts, sender),
+            && admission::is_guest(rules, &facts.reply_to(), facts.peer.kind, sender),
     };
     Ok((route, handling))
 }

@@ -56,7 +56,7 @@ pub(crate) fn done(
     let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.last == step;
     let Some(turn) = trail.state().lanes.turn(session).filter(awaits_it).cloned() else { return };
     // With subagents still to report, a model may have nothing to say yet.
-    let may_be_silent = !crate::turn::is_settled(trail.state(), session, turn.origin.message);
+    let may_be_silent = crate::turn::will_be_woken(trail.state(), session, turn.origin.message);
     match result.and_then(|reply| usable(reply, may_be_silent)) {
         Ok(reply) => responded(trail, session, step, reply),
         Err(error) => failed(trail, session, &turn, error),

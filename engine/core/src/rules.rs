@@ -106,7 +106,7 @@ impl Rules {
                 text.trim().eq_ignore_ascii_case(id.as_str().trim())
             }
         };
-        is_id(entry.as_str()) || without_channel(entry.as_str(), channel).is_some_and(is_id)
+        is_id(without_channel(entry.as_str(), channel).unwrap_or(entry.as_str()))
     }
 
     /// An entry with no channel would make an owner of whoever has that id anywhere, so it names nobody.

@@ -74,7 +74,7 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
     };
     Ok(match (tool, arguments.action.as_deref()) {
         (SessionTool::Yield, _)
-            if !turn::is_settled(trail.state(), session, call.turn.origin.message) =>
+            if turn::will_be_woken(trail.state(), session, call.turn.origin.message) =>
         {
             Done::Yield
         }
@@ -85,7 +85,7 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
             );
         }
         (SessionTool::Subagents, Some("cancel" | "kill")) => {
-            let child = active_child(trail, session, &arguments)?;
+            let child = active_child(trail, call, &arguments)?;
             let (ended, killed) =
                 announce::end_by_force(trail, &child, call.reply.into(), RunStatus::Killed);
             said(Some(ended), json!({ "killed": killed }))
@@ -122,11 +122,16 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
             }
         }
         (SessionTool::Send, _) => {
-            let child = active_child(trail, session, &arguments)?;
+            let child = active_child(trail, call, &arguments)?;
             let origin = trail.state().subagents.run(&child).ok_or("It has ended.")?.origin.clone();
             let draft =
                 Draft::caused(&child, call.reply, MessageForwarded { origin, source: call.reply });
-            let seq = trail.emit(draft.content(Content::Message { text: text()?, from: None }));
+            // Only a run's last reply is its result.
+            let text = format!(
+                "{}\n\n[From your parent. Your next reply replaces any earlier one, so give the whole result.]",
+                text()?
+            );
+            let seq = trail.emit(draft.content(Content::Message { text, from: None }));
             said(Some(seq), json!({ "status": "queued" }))
         }
         (SessionTool::Status, _) => {
@@ -171,23 +176,23 @@ fn spawn(trail: &mut Trail, call: &Call, arguments: SpawnArguments) -> Done {
     }
 }
 
-/// By its session key or its run id.
-fn active_child(
-    trail: &Trail,
-    parent: &SessionKey,
-    arguments: &Arguments,
-) -> Result<SessionKey, String> {
+/// By its session key or its run id. A run answers to the chat that started it, with that message's
+/// rights, so a request from elsewhere or with fewer rights may not touch it.
+fn active_child(trail: &Trail, call: &Call, arguments: &Arguments) -> Result<SessionKey, String> {
     let wanted = arguments.session_key.as_deref().unwrap_or_default().trim();
-    let mut active = trail.state().subagents.children(parent).filter(|(_, run)| run.is_active());
+    let mut active =
+        trail.state().subagents.children(call.session).filter(|(_, run)| run.is_active());
     let found = active.find(|(child, run)| {
         child.as_str().eq_ignore_ascii_case(wanted) || wanted.parse() == Ok(run.id)
     });
-    Ok(found
-        .ok_or(
-            "`sessionKey` must name one of your running subagents; the subagents tool lists them.",
-        )?
-        .0
-        .clone())
+    let (child, run) = found.ok_or(
+        "`sessionKey` must name one of your running subagents; the subagents tool lists them.",
+    )?;
+    let caller = &call.turn.origin;
+    if caller.reply_to != run.origin.reply_to || (run.origin.owner && !caller.owner) {
+        return Err("That subagent works for someone else's request. Leave it be.".to_owned());
+    }
+    Ok(child.clone())
 }
 
 fn parse<T: DeserializeOwned>(arguments: &str) -> Result<T, String> {

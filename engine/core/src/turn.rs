@@ -102,6 +102,14 @@ pub(crate) fn is_settled(state: &State, session: &SessionKey, message: Seq) -> b
         && !has_queued(state, session, message)
 }
 
+/// Whether a later turn is due for this message, which a quiet child does not bring about.
+pub(crate) fn will_be_woken(state: &State, session: &SessionKey, message: Seq) -> bool {
+    let is_always_told = state.subagents.serves(session, message);
+    let mut children = state.subagents.children(session);
+    children.any(|(_, run)| run.origin.message == message && (is_always_told || !run.quiet))
+        || has_queued(state, session, message)
+}
+
 pub(crate) fn has_queued(state: &State, session: &SessionKey, message: Seq) -> bool {
     state
         .lanes

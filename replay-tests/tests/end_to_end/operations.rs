@@ -202,8 +202,8 @@ async fn a_spawned_run_is_shown_as_a_tree_and_its_kill_wakes_a_waiter() {
     let tree = text(&rig.site, &["subagents", "list"]).await;
     let top = format!("  {outer}  RUNNING   main: top");
     let below = format!("    {inner}  RUNNING   main: inner");
-    assert_eq!(tree, format!("agent:main:main\n{top}\n{below}\n"));
-    assert_eq!(lines(&rig.site, &["subagents", "list", "--session", "main"]).await, runs);
+    assert_eq!(tree, format!("agent:main:workflow\n{top}\n{below}\n"));
+    assert_eq!(lines(&rig.site, &["subagents", "list", "--session", "workflow"]).await, runs);
     let impatient = rig.site.run(&["subagents", "wait", outer, "--timeout-ms", "1"]).await;
     assert!(impatient.code == 1 && impatient.err.contains("still RUNNING"), "{impatient:?}");
 

@@ -128,10 +128,12 @@ pub struct SendRule {
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct SendMatch {
     pub channel: Option<ChannelId>,
     pub chat_type: Option<PeerKind>,
     /// The start of the session's key, with or without `agent:<id>:`.
     pub key_prefix: Option<String>,
+    /// The start of the whole key.
+    pub raw_key_prefix: Option<String>,
 }

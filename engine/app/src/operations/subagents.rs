@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::limit::Limit;
 use super::{Noun, OperationError, Outcome, Plan, Report, fresh_key, runs};
 
+/// Not the main session, where a `/new` typed in a chat would kill a workflow's runs.
+const WORKFLOW_SESSION: &str = "workflow";
 const WAIT_DEFAULT_MS: u64 = 30_000;
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
@@ -54,7 +56,7 @@ pub(crate) struct Spawn {
     #[arg(long = "key", value_name = "KEY", default_value_t = fresh_key())]
     #[arg(hide_default_value = true)]
     idempotency_key: ExternalId,
-    /// The parent [default: the default agent's main session]
+    /// The parent [default: the default agent's session `workflow`]
     #[arg(long = "session", value_name = "KEY")]
     session_key: Option<String>,
     /// The agent to run it [default: the parent's]
@@ -104,8 +106,8 @@ impl Noun for Subagents {
 
 impl Spawn {
     fn into_operation(self) -> Outcome<Operation> {
-        let parent =
-            Target::parse(None, self.session_key.as_deref()).map_err(OperationError::Invalid)?;
+        let parent = Target::parse(None, self.session_key.as_deref().or(Some(WORKFLOW_SESSION)))
+            .map_err(OperationError::Invalid)?;
         let arguments = SpawnArguments {
             task: self.task,
             agent_id: self.agent_id,

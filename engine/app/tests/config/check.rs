@@ -155,3 +155,24 @@ fn text_that_is_no_config_is_told_why() {
     }
     assert_eq!(Folder::with("{}").run(&["config", "check", "absent.json5"], &[]).0, 2);
 }
+
+#[test]
+fn a_restriction_or_an_owner_that_would_have_no_effect_is_pointed_out() {
+    let folder = Folder::with(
+        r#"{
+  agents: { defaults: { model: "scripted/echo" } },
+  channels: { defaults: { dmPolicy: "disabled" } },
+  commands: { ownerAllowFrom: ["alice"] },
+  session: { sendPolicy: { rules: [{ action: "allow", match: { topicOfTheDay: "x" } }] } },
+}"#,
+    );
+    let found = folder.check(&[]);
+    assert_lines(
+        &found.errors,
+        &[
+            ("main.json5:3 channels.defaults.dmPolicy", "each channel"),
+            ("main.json5:5 session.sendPolicy.rules[0].match.topicOfTheDay", ""),
+        ],
+    );
+    assert_lines(&found.warnings, &[("main.json5:4 commands.ownerAllowFrom", "<channel>:<id>")]);
+}

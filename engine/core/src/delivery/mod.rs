@@ -78,7 +78,7 @@ fn is_denied(policy: &SendPolicy, session: &SessionKey, address: &Address, chat:
         };
         matches.channel.as_ref().is_none_or(|channel| *channel == address.channel)
             && matches.chat_type.is_none_or(|kind| kind == chat)
-            && matches.key_prefix.as_ref().is_none_or(has_prefix)
+            && matches.key_prefix.iter().chain(&matches.raw_key_prefix).all(has_prefix)
     };
     let denials = policy.rules.iter().filter(applies).map(|rule| rule.action == SendAction::Deny);
     address.channel != ChannelId::WEBCHAT

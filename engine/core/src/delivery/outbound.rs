@@ -10,7 +10,7 @@ use clawtrail_schemas::{
 use super::plan::{self, Plan};
 use crate::rules::without_channel;
 use crate::trail::{Draft, Trail, Why};
-use crate::{Rules, route};
+use crate::{Rules, admission, route};
 
 pub(crate) struct Send<'a> {
     pub session: &'a SessionKey,
@@ -55,11 +55,14 @@ pub(crate) fn send(
         thread: thread_id.as_ref(),
         context: &context,
     };
-    let recipient = if request.overrides.to.is_some() && here.is_none() {
+    let is_elsewhere = request.overrides.to.is_some() && here.is_none();
+    let recipient = if is_elsewhere {
         route::of_recipient(rules, &session.agent(), recipient)
     } else {
         session.clone()
     };
+    let is_guest =
+        recipient.rest() == "main" && admission::is_guest(rules, &address, kind, Some(&address.to));
     let policy = &trail.config().session.send_policy;
     if [session, &recipient].iter().any(|session| super::is_denied(policy, session, &address, kind))
     {
@@ -78,7 +81,7 @@ pub(crate) fn send(
         Draft::caused(session, why, planned).content(Content::Note { text }),
         &address,
     );
-    if recipient != *session {
+    if is_elsewhere && !is_guest {
         trail.emit(Draft::caused(&recipient, id, RouteRecorded { address }));
     }
     Ok(id)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use clawtrail_schemas::config::Attachments;
 use clawtrail_schemas::events::{ModelBy, SpawnGranted, SpawnRefused, SubagentRegistered};
 use clawtrail_schemas::{
-    AgentId, ChannelId, Content, ExternalId, ModelRef, Origin, RunId, Seq, SessionKey,
+    AgentId, ChannelId, Content, ExternalId, ModelRef, Origin, PeerKind, RunId, Seq, SessionKey,
 };
 use clawtrail_schemas::{Attachment, SpawnArguments, SpawnContext};
 use serde_json::json;
@@ -137,7 +137,10 @@ fn check(
     }
     let may_bind = trail.config().session.thread_bindings.enabled
         && origin.reply_to.channel != ChannelId::WEBCHAT;
-    if arguments.thread == Some(true) && !may_bind {
+    // A whole group is too much for just anyone to hand over.
+    let is_theirs =
+        origin.owner || origin.chat == PeerKind::Direct || origin.reply_to.thread_id.is_some();
+    if arguments.thread == Some(true) && !(may_bind && is_theirs) {
         return Err("this conversation cannot be bound; leave `thread` out".to_owned());
     }
     let is_other = |id: &str| !id.trim().is_empty() && id.parse() != Ok(parent.agent());

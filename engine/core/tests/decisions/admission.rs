@@ -135,3 +135,17 @@ fn in_a_group_only_a_mention_starts_a_turn_which_first_reads_what_was_said() {
     say(&mut world, "pebble, again");
     assert_eq!(world.context()[3..], ["hello", "pebble, again"]);
 }
+
+#[test]
+fn neither_a_prefixed_id_nor_a_thread_gets_round_a_list() {
+    let groups = json!({ "*": {}, "secret": { "allowFrom": ["u2"] } });
+    let channel = json!({ "dmPolicy": "allowlist", "allowFrom": ["webhook:u1"], "groups": groups });
+    assert_eq!(
+        refusal(&channel, direct("m", "webhook:u1", "hi")),
+        Some(DropReason::SenderNotAllowed)
+    );
+    let mut in_thread = group("thread", "u1");
+    assert_eq!(refusal(&channel, in_thread.clone()), None);
+    in_thread.context.parent_peer = Some(group("secret", "u1").peer);
+    assert_eq!(refusal(&channel, in_thread), Some(DropReason::SenderNotAllowed));
+}

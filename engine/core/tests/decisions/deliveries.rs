@@ -131,3 +131,10 @@ fn every_part_fits_loses_no_word_and_closes_its_code_block() {
     }
     assert_eq!(chunk::split("ab cd 😀", 1).concat(), "abcd😀");
 }
+
+#[test]
+fn a_send_to_the_sole_owner_gives_the_main_session_its_last_route() {
+    let mut world = World::new(json!({ "commands": { "ownerAllowFrom": ["webhook:me"] } }));
+    let address = send(&mut world, "main", [Some("webhook"), Some("me"), None, None]);
+    assert_eq!(send(&mut world, "main", [None; 4]), address);
+}

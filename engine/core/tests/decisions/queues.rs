@@ -87,3 +87,20 @@ fn a_piece_that_comes_while_its_session_waits_for_a_slot_gets_its_own_quiet_spel
     world.pass(2);
     assert_eq!(world.context(), ["one", "two"]);
 }
+
+#[test]
+fn a_message_keeps_its_turn_when_the_clock_is_set_back_into_its_quiet_spell() {
+    let messages = json!({ "inbound": { "debounceMs": 2000 } });
+    let mut world = World::new(
+        json!({ "messages": messages, "agents": { "defaults": { "maxConcurrent": 1 } } }),
+    );
+    world.say("a", "holds the slot");
+    world.pass(2);
+    world.say("b", "waits");
+    let earlier = world.now;
+    world.pass(2);
+    world.now = earlier;
+    world.answer("holds", text("ok"));
+    world.pass(2);
+    assert_eq!(world.asked(), ["waits"]);
+}

@@ -135,3 +135,13 @@ fn someone_who_waits_on_a_bound_run_is_told_when_its_deadline_ends_it() {
     world.pass(5);
     assert!(world.replies()[1].contains("ran out of time"));
 }
+
+#[test]
+fn stopping_a_bound_run_gives_the_conversation_back() {
+    let mut world = World::new(json!({}));
+    world.say("a", "hand over");
+    world.answer("hand over", call("sessions_spawn", json!({ "task": "slow", "thread": true })));
+    world.say("a", "/stop");
+    world.say("a", "hello");
+    assert_eq!(world.routed_to(), "agent:main:webhook:default:direct:a");
+}

@@ -1,8 +1,9 @@
 use clawtrail_core::Receipt;
+use clawtrail_schemas::Inbound;
 use clawtrail_schemas::events::DropReason;
 use serde_json::{Value, json};
 
-use crate::world::{World, calls, text};
+use crate::world::{World, calls, in_group, text};
 
 fn after_one_turn(config: Value) -> World {
     let mut world = World::new(config);
@@ -80,4 +81,20 @@ fn a_session_resets_when_idle_or_at_its_hour_whichever_rule_is_nearest() {
         ),
         None
     );
+}
+
+#[test]
+fn in_a_group_neither_the_clock_nor_another_bots_command_loses_what_was_just_said() {
+    let reset = json!({ "mode": "idle", "idleMinutes": 1 });
+    let mut world = World::new(
+        json!({ "session": { "reset": reset }, "channels": { "webhook": { "groupPolicy": "open" } } }),
+    );
+    world.receive(in_group("a", "old"));
+    world.answer("old", text("noted"));
+    world.pass(60);
+    for aside in ["lunch?", "/new@other_bot"] {
+        world.receive(Inbound { mentioned: false, ..in_group("a", aside) });
+    }
+    world.receive(in_group("b", "well?"));
+    assert_eq!(world.context(), ["lunch?", "/new@other_bot", "well?"]);
 }

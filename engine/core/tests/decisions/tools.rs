@@ -3,7 +3,7 @@
 use clawtrail_core::Work;
 use serde_json::{Value, json};
 
-use crate::world::{World, call, calls, text};
+use crate::world::{World, call, calls, in_group, text};
 
 fn with_child() -> (World, Value) {
     let mut world = World::new(json!({}));
@@ -32,7 +32,7 @@ fn a_parent_can_list_steer_and_cancel_its_child() {
         call("sessions_send", json!({ "sessionKey": child, "message": "and also" })),
     );
     world.answer("task", text("not the end"));
-    assert!(world.asked().contains(&"and also".to_owned()));
+    assert!(world.asked().iter().any(|asked| asked.starts_with("and also")));
     world.answer("queued", call("subagents", json!({ "action": "cancel", "sessionKey": child })));
     world.answer(r#""killed":1"#, text("cancelled"));
     assert!(world.asked()[0].contains("was killed"));
@@ -115,5 +115,37 @@ fn yield_cannot_leave_a_message_unanswered_for_the_sake_of_anothers_child() {
     world.answer("accepted", text("working"));
     world.say("a", "something else");
     world.answer("something else", call("sessions_yield", json!({})));
+    assert!(world.asked().last().unwrap().contains("nothing to wait for"));
+}
+
+#[test]
+fn a_guest_cannot_steer_or_cancel_an_owners_subagent_or_hand_over_the_group() {
+    let commands = json!({ "ownerAllowFrom": ["webhook:owner"] });
+    let mut world = World::new(
+        json!({ "commands": commands, "channels": { "webhook": { "groupPolicy": "open" } } }),
+    );
+    world.receive(in_group("owner", "go"));
+    world.answer("go", calls(&[("sessions_spawn", "task")]));
+    world.answer("accepted", text("working"));
+    let child = world.facts("spawn.granted", "child")[0].clone();
+    world.receive(in_group("guest", "meddle"));
+    world.answer("meddle", call("sessions_send", json!({ "sessionKey": child, "message": "x" })));
+    world.answer(
+        "someone else's",
+        call("subagents", json!({ "action": "cancel", "sessionKey": child })),
+    );
+    world.answer("someone else's", call("sessions_spawn", json!({ "task": "x", "thread": true })));
+    assert!(world.asked().last().unwrap().contains("cannot be bound"));
+}
+
+#[test]
+fn a_quiet_child_is_nothing_to_yield_to() {
+    let mut world = World::new(json!({}));
+    world.say("a", "go");
+    world.answer(
+        "go",
+        call("sessions_spawn", json!({ "task": "task", "expectsCompletionMessage": false })),
+    );
+    world.answer("accepted", call("sessions_yield", json!({})));
     assert!(world.asked().last().unwrap().contains("nothing to wait for"));
 }

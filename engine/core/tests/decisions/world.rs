@@ -219,6 +219,12 @@ pub fn direct(id: &str, peer: &str, text: &str) -> Inbound {
     Inbound::new(id.parse().unwrap(), peer, text.into())
 }
 
+/// It mentions the agent, and its text is also its id.
+pub fn in_group(sender: &str, text: &str) -> Inbound {
+    let peer = Peer { kind: PeerKind::Group, id: "g".parse().unwrap() };
+    Inbound { peer, sender_id: sender.parse().ok(), mentioned: true, ..direct(text, "g", text) }
+}
+
 pub fn receive(inbound: Inbound) -> Command {
     let source =
         Source::Channel { channel: "webhook".parse().unwrap(), account: AccountId::DEFAULT };

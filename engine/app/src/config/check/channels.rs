@@ -27,8 +27,8 @@ pub(super) fn check(config: &Config, report: &mut Report) {
         }
     }
 
-    let owners = &config.commands.owner_allow_from;
-    check_access_groups(config, owners, &Key::new("commands.ownerAllowFrom"), report);
+    check_owners(config, report);
+    check_defaults(config, report);
     for (channel, senders) in config.commands.allow_from.iter().flatten() {
         check_access_groups(config, senders, &Key::new("commands.allowFrom").join(channel), report);
     }
@@ -39,6 +39,36 @@ pub(super) fn check(config: &Config, report: &mut Report) {
             r#"set it to "per-account-channel-peer" to keep all apart, or "main" to share one"#,
         );
         report.add(&Key::new("session.dmScope"), fault);
+    }
+}
+
+fn check_owners(config: &Config, report: &mut Report) {
+    for entry in &config.commands.owner_allow_from {
+        let prefix = entry.as_str().split_once(':').map(|(prefix, _)| prefix);
+        if prefix.is_none_or(|prefix| prefix == "accessGroup") {
+            let message = format!("{:?} makes nobody an owner", entry.as_str());
+            let fault = Fault::warning(message, "write each owner as <channel>:<id>");
+            report.add(&Key::new("commands.ownerAllowFrom"), fault);
+        }
+    }
+}
+
+/// A restriction here would look as if it held for every channel.
+fn check_defaults(config: &Config, report: &mut Report) {
+    let Some((_, defaults)) = config.channels.iter().find(|(id, _)| id.as_str() == DEFAULTS) else {
+        return;
+    };
+    let restrictions = [
+        ("enabled", defaults.enabled.is_some()),
+        ("dmPolicy", defaults.dm_policy.is_some()),
+        ("allowFrom", defaults.allow_from.is_some()),
+        ("groupAllowFrom", defaults.group_allow_from.is_some()),
+        ("groups", defaults.groups.is_some()),
+    ];
+    for (name, _) in restrictions.into_iter().filter(|(_, is_set)| *is_set) {
+        let fault =
+            Fault::error("only groupPolicy can be set for all channels", "set it in each channel");
+        report.add(&Key::new("channels").join(DEFAULTS).join(name), fault);
     }
 }
 

@@ -93,6 +93,8 @@ impl<'a> Body<'a> {
 fn push<'a>(messages: &mut Vec<Message<'a>>, content: &'a Content) {
     match content {
         Content::Message { text, from: Some(sender) } => {
+            // Indented, so that no line of theirs can pass for the start of someone else's.
+            let text = text.replace(['\n', '\r', '\u{2028}', '\u{2029}'], "\n    ");
             push_user(messages, format!("[{sender}] {text}").into())
         }
         Content::Message { text, .. } | Content::Task { text, .. } | Content::Announce { text } => {
