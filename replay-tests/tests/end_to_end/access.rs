@@ -68,7 +68,7 @@ async fn f35_the_default_is_loopback_and_wider_needs_a_token() {
 
     site.config["gateway"] = json!({ "port": 0 });
     let mut serve = tokio::process::Command::from(site.command(&["serve"]));
-    let _gateway = serve.kill_on_drop(true).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut gateway = serve.kill_on_drop(true).stderr(std::process::Stdio::null()).spawn().unwrap();
     let state_dir = site.settings().state_dir;
     site.address = clawtrail_replay_tests::until("the address", async || state_dir.address()).await;
     assert!(site.address.ip().is_loopback());
@@ -81,4 +81,6 @@ async fn f35_the_default_is_loopback_and_wider_needs_a_token() {
     assert_eq!(site.run(&["send", "hi"]).await.out, "You said: hi\n");
     let mode = std::fs::metadata(site.state_dir().join("token")).unwrap().permissions().mode();
     assert_eq!(mode & 0o777, 0o600);
+    // While it lives it counts as a user of the private servers, which would then be left running.
+    gateway.kill().await.unwrap();
 }

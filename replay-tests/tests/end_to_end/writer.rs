@@ -52,6 +52,7 @@ async fn f37_every_reader_sees_one_order_despite_a_failed_commit_and_an_idle_tra
         assert_eq!(line, Some(event.json()));
     }
     idle.rollback().await.unwrap();
+    follower.kill().await.unwrap();
 }
 
 #[tokio::test]
