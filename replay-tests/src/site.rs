@@ -257,6 +257,9 @@ fn signal(pid: u32, which: Signal) {
 
 /// Cargo puts it beside the benchmark, and one folder above the tests.
 fn binary() -> PathBuf {
+    if let Some(chosen) = std::env::var_os("CLAWTRAIL_BINARY") {
+        return chosen.into();
+    }
     let this = std::env::current_exe().unwrap();
     let beside = |folder: &Path| Some(folder.join("clawtrail")).filter(|path| path.is_file());
     this.ancestors()

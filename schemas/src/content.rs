@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::ExternalId;
+use crate::{ExternalId, ModelRef};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -14,6 +14,8 @@ pub enum Content {
         /// The sender, where there can be several.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         from: Option<ExternalId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     /// What a parent asked of a subagent.
     Task {
@@ -33,10 +35,14 @@ pub enum Content {
         text: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         calls: Vec<ToolCall>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reasoning: Option<Box<Reasoning>>,
     },
     ToolResult {
         call_id: String,
         text: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        failed: bool,
     },
     /// Text that no model reads: an error body, or a notice for the person in the chat.
     Note {
@@ -83,8 +89,34 @@ impl Content {
     /// Roughly the memory that it takes.
     pub fn weight(&self) -> usize {
         let calls = self.calls().iter().map(ToolCall::bytes);
-        size_of::<Self>() + self.text().len() + calls.sum::<usize>()
+        let rest = match self {
+            Self::Message { images, .. } => images.iter().map(|image| image.data.len()).sum(),
+            Self::Reply { reasoning: Some(reasoning), .. } => json_bytes(&reasoning.blocks),
+            _ => 0,
+        };
+        size_of::<Self>() + self.text().len() + calls.sum::<usize>() + rest
     }
+}
+
+pub(crate) fn json_bytes(values: &[Value]) -> usize {
+    values.iter().map(|value| value.to_string().len()).sum()
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
+    pub media_type: String,
+    /// In standard base64.
+    pub data: String,
+}
+
+/// What a model wants back with its reply, and no other model may be shown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub model: ModelRef,
+    /// In its provider's own form. There may be none, if only its calls have an `extra`.
+    pub blocks: Vec<Value>,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,7 +133,7 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub(crate) fn bytes(&self) -> usize {
-        let extra = self.extra.as_ref().map_or(0, |extra| extra.to_string().len());
+        let extra = json_bytes(self.extra.as_slice());
         size_of::<Self>() + self.id.len() + self.name.len() + self.arguments.len() + extra
     }
 }

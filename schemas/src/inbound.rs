@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{ExternalId, Pattern};
+use crate::{ExternalId, Image, Pattern};
 
 /// The longest message that is accepted.
 pub const TEXT_BYTES_MAX: usize = 1024 * 1024;
@@ -22,12 +22,13 @@ pub struct Inbound {
     /// The platform says that it mentions us, or replies to us.
     pub mentioned: bool,
     pub text: String,
+    pub images: Vec<Image>,
 }
 
 impl Inbound {
     pub fn new(id: ExternalId, peer: Peer, text: String) -> Self {
-        let context = RouteContext::default();
-        Self { id, peer, sender_id: None, thread_id: None, context, mentioned: false, text }
+        let (context, images) = Default::default();
+        Self { id, peer, sender_id: None, thread_id: None, context, mentioned: false, text, images }
     }
 
     /// The sender, where the model must be told which of several people it is.

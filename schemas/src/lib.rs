@@ -12,19 +12,22 @@ mod ids;
 mod inbound;
 mod json;
 mod record;
+pub mod request;
 pub mod rpc;
 mod session_key;
 mod spawn_arguments;
 pub mod step;
 mod time;
+pub mod tokens;
 
 pub use address::{Address, Origin};
 pub use answer::Answer;
-pub use content::{Content, Prompt, ToolCall, ToolDefinition};
+pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt};
 pub use events::Event;
 pub use ids::{
-    AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, RunId, Seq,
+    AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, ProfileId,
+    RunId, Seq,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::to_json;

@@ -1,12 +1,19 @@
 //! What a plugin reports when a step is over.
 
+use std::time::Duration;
+
+use serde_json::Value;
+
 use crate::ToolCall;
-use crate::events::{FailureReason, SendFailure, StopReason, Usage};
+use crate::content::json_bytes;
+use crate::events::{FailureReason, Rejected, SendFailure, StopReason, Usage};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelReply {
     pub text: String,
     pub calls: Vec<ToolCall>,
+    /// Whatever the provider wants back unchanged with this reply.
+    pub reasoning: Vec<Value>,
     pub stop: StopReason,
     pub usage: Usage,
 }
@@ -17,13 +24,15 @@ impl ModelReply {
         Self {
             text: text.into(),
             calls: Vec::new(),
+            reasoning: Vec::new(),
             stop: StopReason::End,
             usage: Usage::default(),
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.text.len() + self.calls.iter().map(ToolCall::bytes).sum::<usize>()
+        let calls = self.calls.iter().map(ToolCall::bytes);
+        self.text.len() + calls.sum::<usize>() + json_bytes(&self.reasoning)
     }
 
     /// A reply that is one tool call.
@@ -37,13 +46,20 @@ impl ModelReply {
 pub struct ModelError {
     pub reason: FailureReason,
     pub status: Option<u16>,
+    /// How long the provider asked us to wait.
+    pub retry_after: Option<Duration>,
+    /// The size of the model's context, if an overflow names it.
+    pub window: Option<u32>,
+    /// What the request would have been accepted without.
+    pub rejected: Option<Rejected>,
     /// Logged as content, so it must hold no secret.
     pub detail: String,
 }
 
 impl ModelError {
     pub fn new(reason: FailureReason, detail: impl Into<String>) -> Self {
-        Self { reason, status: None, detail: detail.into() }
+        let detail = detail.into();
+        Self { reason, status: None, retry_after: None, window: None, rejected: None, detail }
     }
 }
 

@@ -6,7 +6,7 @@ mod providers;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use clawtrail_core::{ChannelRule, Rules, ToolRule};
+use clawtrail_core::{ChannelRule, Rules, Surroundings, ToolRule};
 use clawtrail_plugins::channels::Webhook;
 use clawtrail_plugins::providers::OpenAiCompletions;
 use clawtrail_schemas::ChannelId;
@@ -92,12 +92,12 @@ impl Plugins {
             definition: tool.definition(),
             side_effects: tool.has_side_effects(),
         };
-        Rules::new(
-            loaded.config.clone(),
-            loaded.logged.clone(),
-            channels.collect(),
-            self.tools.values().map(rule).collect(),
-        )
+        let surroundings = Surroundings {
+            channels: channels.collect(),
+            tools: self.tools.values().map(rule).collect(),
+            ..Surroundings::default()
+        };
+        Rules::new(loaded.config.clone(), loaded.logged.clone(), surroundings)
     }
 }
 
@@ -107,7 +107,8 @@ pub(crate) fn offline_rules(config: Config) -> Rules {
         "webhook".parse().expect("it is a name"),
         ChannelRule { exact_ids: true, chunk_limit: None },
     );
-    Rules::new(Arc::new(config), serde_json::Value::Null, [webhook].into(), Vec::new())
+    let surroundings = Surroundings { channels: [webhook].into(), ..Surroundings::default() };
+    Rules::new(Arc::new(config), serde_json::Value::Null, surroundings)
 }
 
 fn refusal(SetupError(problem): &SetupError) -> Fault {

@@ -129,7 +129,15 @@ impl Steps {
         let transcript =
             self.fetch(&call.transcript).await.map_err(|error| unusable(error.to_string()))?;
 
-        let request = ModelRequest { model: call.model.model(), prompt, transcript: &transcript };
+        let request = ModelRequest {
+            model: call.model.model(),
+            credential: None,
+            prompt,
+            messages: &clawtrail_core::request::messages(&call.model, &transcript),
+            is_continued: true,
+            output_tokens_max: None,
+            silence_max: Duration::from_secs(300),
+        };
         let tokens =
             |delta: &str| call.audience.into_iter().for_each(|run| self.runs.stream(run, delta));
         match provider.complete(request, &tokens).await {

@@ -1,13 +1,13 @@
 //! `/new`, `/reset`, `/stop`, `/status` and `/session unbind`. None of them waits for a turn.
 
 use clawtrail_schemas::events::{ChatCommand, CommandHandled, MessageForwarded, ResetTrigger};
-use clawtrail_schemas::{Content, ExternalId, Inbound, ModelRef, Origin, PeerKind, SessionKey};
+use clawtrail_schemas::{Content, Inbound, ModelRef, Origin, PeerKind, SessionKey};
 
 use crate::trail::{Draft, Trail};
 use crate::{Rules, conversation, delivery, session};
 
 pub(crate) enum Parsed {
-    Reset { model: Option<ModelRef>, first_message: String, from: Option<ExternalId> },
+    Reset { model: Option<ModelRef>, first_message: Option<Content> },
     Stop,
     Status,
     Unbind,
@@ -25,8 +25,11 @@ pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
     if rules.config.session.reset_triggers.iter().any(|trigger| is(trigger.trim())) {
         let (maybe_model, after) = first_word(rest);
         let model = rules.find_model(maybe_model);
-        let first_message = if model.is_some() { after } else { rest }.to_owned();
-        return Some(Parsed::Reset { model, first_message, from: message.speaker().cloned() });
+        let text = if model.is_some() { after } else { rest }.to_owned();
+        let (from, images) = (message.speaker().cloned(), message.images.clone());
+        let has_more = !text.is_empty() || !images.is_empty();
+        let first_message = has_more.then_some(Content::Message { text, from, images });
+        return Some(Parsed::Reset { model, first_message });
     }
     match rest {
         _ if is("/stop") => Some(Parsed::Stop),
@@ -45,16 +48,13 @@ fn first_word(text: &str) -> (&str, &str) {
 pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, command: Parsed) {
     let message = origin.message;
     let (command, text) = match command {
-        Parsed::Reset { model, first_message: text, from } => {
+        Parsed::Reset { model, first_message } => {
             session::stop_if_busy(trail, session, message.into());
             let reset =
                 session::reset(trail, session, message.into(), ResetTrigger::Request, model);
-            if !text.is_empty() {
+            if let Some(first_message) = first_message {
                 let forwarded = MessageForwarded { origin: origin.clone(), source: message };
-                trail.emit(
-                    Draft::caused(session, reset, forwarded)
-                        .content(Content::Message { text, from }),
-                );
+                trail.emit(Draft::caused(session, reset, forwarded).content(first_message));
                 return;
             }
             (ChatCommand::Reset, "Starting afresh.".to_owned())

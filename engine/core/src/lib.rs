@@ -24,12 +24,14 @@ mod model;
 mod operation;
 mod pairing;
 mod prompt;
+pub mod request;
 pub mod route;
 mod rules;
 mod session;
 mod session_tools;
 mod sessions;
 pub mod spawn;
+mod surroundings;
 mod tool;
 mod trail;
 mod turn;
@@ -39,5 +41,8 @@ pub use cold::{Cold, Needs};
 pub use command::{Command, Message, Receipt, Source, Start};
 pub use engine::{Decided, Engine, Moment};
 pub use operation::Operation;
-pub use rules::{ChannelRule, Rules, ToolRule};
+pub use rules::Rules;
+pub use surroundings::{
+    ChannelRule, ProfileRule, ProviderRule, Readers, Surroundings, ToolRule, WorkspaceFile,
+};
 pub use work::{HistoryRead, ModelCall, Sending, ToolRun, Update, Work};

@@ -7,7 +7,9 @@ use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{
     DropReason, Handling, MessageDropped, MessageReceived, PairedSender, Purpose, RouteDecided,
 };
-use clawtrail_schemas::{AccountId, Actor, ChannelId, Content, ExternalId, SessionKey, Timestamp};
+use clawtrail_schemas::{
+    AccountId, Actor, ChannelId, Content, ExternalId, Inbound, SessionKey, Timestamp,
+};
 
 use crate::route::{self, Route};
 use crate::trail::{Draft, Trail, Why};
@@ -82,7 +84,8 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
 
     let from = message.inbound.speaker().cloned();
     let draft = Draft::caused(&session, Why::Actor(message.actor()), facts);
-    let seq = trail.emit(draft.content(Content::Message { text: message.inbound.text, from }));
+    let Inbound { text, images, .. } = message.inbound;
+    let seq = trail.emit(draft.content(Content::Message { text, from, images }));
     trail.emit(Draft::caused(
         &session,
         seq,

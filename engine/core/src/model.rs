@@ -8,7 +8,7 @@ use clawtrail_schemas::events::{
 };
 use clawtrail_schemas::rpc::{Lifecycle, Progress};
 use clawtrail_schemas::step::{ModelError, ModelReply};
-use clawtrail_schemas::{Content, ModelRef, Seq, SessionKey};
+use clawtrail_schemas::{Content, ModelRef, Reasoning, Seq, SessionKey};
 
 use crate::prompt::Role;
 use crate::trail::{Draft, Trail, audience};
@@ -58,7 +58,7 @@ pub(crate) fn done(
     // With subagents still to report, a model may have nothing to say yet.
     let may_be_silent = crate::turn::will_be_woken(trail.state(), session, turn.origin.message);
     match result.and_then(|reply| usable(reply, may_be_silent)) {
-        Ok(reply) => responded(trail, session, step, reply),
+        Ok(reply) => responded(trail, session, &turn, reply),
         Err(error) => failed(trail, session, &turn, error),
     }
 }
@@ -85,17 +85,24 @@ fn usable(mut reply: ModelReply, may_be_silent: bool) -> Result<ModelReply, Mode
     Ok(reply)
 }
 
-fn responded(trail: &mut Trail, session: &SessionKey, step: Seq, reply: ModelReply) {
-    let ModelReply { text, mut calls, stop, usage } = reply;
+fn responded(trail: &mut Trail, session: &SessionKey, turn: &Turn, reply: ModelReply) {
+    let ModelReply { text, mut calls, reasoning: blocks, stop, usage } = reply;
+    let is_needed = !blocks.is_empty() || calls.iter().any(|call| call.extra.is_some());
+    let model = turn.model.clone().filter(|_| is_needed);
+    let reasoning = model.map(|model| Box::new(Reasoning { model, blocks }));
     for (index, call) in (0..).zip(&mut calls) {
         call.id = tool::call_id(session, trail.next_id(), index);
     }
     let responded = ModelResponded { stop, calls: calls.len() as u32, usage };
-    trail.emit(Draft::caused(session, step, responded).content(Content::Reply { text, calls }));
+    trail.emit(Draft::caused(session, turn.last, responded).content(Content::Reply {
+        text,
+        calls,
+        reasoning,
+    }));
 }
 
 fn failed(trail: &mut Trail, session: &SessionKey, turn: &Turn, error: ModelError) {
-    let ModelError { reason, status, detail } = error;
+    let ModelError { reason, status, detail, .. } = error;
     let wait = RETRY_WAITS.get(turn.failures as usize).filter(|_| may_pass(reason));
     let retry_at = wait.map(|wait| trail.now + *wait);
     let failed = ModelFailed { reason, status, retry_at };
@@ -108,8 +115,8 @@ fn failed(trail: &mut Trail, session: &SessionKey, turn: &Turn, error: ModelErro
 fn may_pass(reason: FailureReason) -> bool {
     use FailureReason::*;
     match reason {
-        RateLimit | Timeout | Overloaded | ServerError | Network | BadResponse => true,
-        Auth | Billing | ModelNotFound | ContextOverflow | Format => false,
+        RateLimit | Timeout | Overloaded | ServerError | Network | BadResponse | Unknown => true,
+        Auth | AuthPermanent | Billing | ModelNotFound | ContextOverflow | Format => false,
     }
 }
 
@@ -117,7 +124,9 @@ fn may_pass(reason: FailureReason) -> bool {
 pub(crate) fn notice(reason: FailureReason) -> String {
     use FailureReason::*;
     let (cause, cure) = match reason {
-        Auth => ("the model provider rejected the key", "The operator needs to check it"),
+        Auth | AuthPermanent => {
+            ("the model provider rejected the key", "The operator needs to check it")
+        }
         Billing => {
             ("the model provider's account is out of credit", "The operator needs to add some")
         }
@@ -129,7 +138,9 @@ pub(crate) fn notice(reason: FailureReason) -> String {
         ),
         RateLimit | Overloaded => ("the model is too busy", "Please try again in a minute"),
         Timeout | Network => ("the model could not be reached", "Please try again later"),
-        ServerError | BadResponse => ("the model gave no usable reply", "Please try again later"),
+        ServerError | BadResponse | Unknown => {
+            ("the model gave no usable reply", "Please try again later")
+        }
     };
     format!("I could not answer: {cause}. {cure}.")
 }

@@ -64,7 +64,7 @@ impl Role {
             .into_iter()
             .filter(|(tool, _)| self.has(*tool))
             .map(|(tool, name)| define(rules, tool, name));
-        let plugins = rules.tools.iter().map(|tool| tool.definition.clone());
+        let plugins = rules.surroundings.tools.iter().map(|tool| tool.definition.clone());
         let system = if self.is_subagent { SUBAGENT } else { ASSISTANT };
         Prompt { system: system.to_owned(), tools: built_in.chain(plugins).collect() }
     }

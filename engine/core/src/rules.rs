@@ -1,42 +1,25 @@
 //! What decisions go by: the config, indexed once, and what the plugins say about themselves.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clawtrail_schemas::config::{ChannelConfig, Config};
-use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, ToolDefinition};
+use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef};
 use foldhash::HashMap;
 use regex::{Regex, RegexBuilder};
 
 use crate::route::Table;
+use crate::{Surroundings, ToolRule};
 
 #[derive(Debug, Clone)]
 pub struct Rules {
     pub(crate) config: Arc<Config>,
     /// The config as it goes into the log.
     pub(crate) logged_config: serde_json::Value,
-    /// The channels that have a plugin.
-    pub(crate) channels: BTreeMap<ChannelId, ChannelRule>,
-    pub(crate) tools: Vec<ToolRule>,
+    pub(crate) surroundings: Surroundings,
     pub(crate) routes: Table,
     accounts: HashMap<ChannelId, Accounts>,
     no_channel: ChannelConfig,
     mentions: HashMap<AgentId, Vec<Regex>>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct ChannelRule {
-    /// Ids that differ in case are different people.
-    pub exact_ids: bool,
-    /// The longest message that it takes, unless the config sets a limit.
-    pub chunk_limit: Option<u32>,
-}
-
-/// A tool that a plugin provides.
-#[derive(Debug, Clone)]
-pub struct ToolRule {
-    pub definition: ToolDefinition,
-    pub side_effects: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -49,8 +32,7 @@ impl Rules {
     pub fn new(
         config: Arc<Config>,
         logged_config: serde_json::Value,
-        channels: BTreeMap<ChannelId, ChannelRule>,
-        tools: Vec<ToolRule>,
+        surroundings: Surroundings,
     ) -> Self {
         let defaults = config.channels.iter().find(|(id, _)| id.as_str() == "defaults");
         let group_policy = defaults.and_then(|(_, defaults)| defaults.group_policy);
@@ -76,8 +58,7 @@ impl Rules {
             routes: Table::new(&config),
             config,
             logged_config,
-            channels,
-            tools,
+            surroundings,
         }
     }
 
@@ -94,7 +75,7 @@ impl Rules {
     }
 
     pub(crate) fn has_exact_ids(&self, channel: &ChannelId) -> bool {
-        self.channels.get(channel).is_some_and(|rule| rule.exact_ids)
+        self.surroundings.channels.get(channel).is_some_and(|rule| rule.exact_ids)
     }
 
     /// Whether an entry of a list, with or without its channel in front, names this id.
@@ -139,7 +120,7 @@ impl Rules {
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolRule> {
-        self.tools.iter().find(|tool| tool.definition.name == name)
+        self.surroundings.tools.iter().find(|tool| tool.definition.name == name)
     }
 }
 

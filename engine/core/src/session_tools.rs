@@ -131,7 +131,11 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
                 "{}\n\n[From your parent. Your next reply replaces any earlier one, so give the whole result.]",
                 text()?
             );
-            let seq = trail.emit(draft.content(Content::Message { text, from: None }));
+            let seq = trail.emit(draft.content(Content::Message {
+                text,
+                from: None,
+                images: Vec::new(),
+            }));
             said(Some(seq), json!({ "status": "queued" }))
         }
         (SessionTool::Status, _) => {

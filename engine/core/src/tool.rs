@@ -132,6 +132,7 @@ fn result(
     text: String,
 ) -> Draft {
     let call_id = call_id(session, calls.reply_id, calls.next);
+    let failed = !matches!(outcome, ToolOutcome::Ok | ToolOutcome::Yielded);
     Draft::caused(session, cause, ToolFinished { call: calls.next, outcome })
-        .content(Content::ToolResult { call_id, text })
+        .content(Content::ToolResult { call_id, text, failed })
 }

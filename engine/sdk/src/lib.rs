@@ -14,6 +14,6 @@ pub use channel::{
 };
 pub use clawtrail_schemas as schemas;
 pub use http;
-pub use provider::{ModelRequest, Provider, TokenSink};
+pub use provider::{Credential, ModelRequest, Provider, TokenSink};
 pub use setup::{SetupError, parse_settings};
 pub use tool::{Tool, ToolInvocation};

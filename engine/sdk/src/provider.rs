@@ -1,10 +1,12 @@
 //! Providers: one wire protocol each.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
+use clawtrail_schemas::Prompt;
+use clawtrail_schemas::config::{AuthMode, Secret};
+use clawtrail_schemas::request::{Message, Speaker};
 use clawtrail_schemas::step::{ModelError, ModelReply};
-use clawtrail_schemas::{Content, Prompt};
 
 #[async_trait]
 pub trait Provider: Send + Sync {
@@ -28,7 +30,29 @@ pub type TokenSink<'a> = &'a (dyn Fn(&str) + Send + Sync);
 pub struct ModelRequest<'a> {
     /// Without the provider's name.
     pub model: &'a str,
+    /// The one that was chosen for this call. It takes the place of the config's `apiKey`.
+    pub credential: Option<&'a Credential>,
+    /// The same bytes from turn to turn.
     pub prompt: &'a Prompt,
-    /// Oldest first. Each tool call is followed by its result.
-    pub transcript: &'a [Arc<Content>],
+    /// Oldest first. Each request repeats those of the one before, until a compaction.
+    pub messages: &'a [Message<'a>],
+    /// Whether a later request will begin as this one does, so that caching it pays.
+    pub is_continued: bool,
+    pub output_tokens_max: Option<u32>,
+    /// A provider that sends nothing for this long has timed out.
+    pub silence_max: Duration,
+}
+
+#[derive(Debug, Clone)]
+pub struct Credential {
+    pub key: Secret,
+    pub mode: AuthMode,
+}
+
+impl<'a> ModelRequest<'a> {
+    /// What is to be answered: the last message that is not the gateway's own.
+    pub fn latest(&self) -> Option<&'a Message<'a>> {
+        let is_ours = |message| matches!(message, &Message::User { speaker: Speaker::Gateway, .. });
+        self.messages.iter().rfind(|message| !is_ours(message))
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{ChannelRule, Rules, ToolRule};
+use clawtrail_core::{ChannelRule, Rules, Surroundings, ToolRule};
 use clawtrail_schemas::ToolDefinition;
 use serde_json::{Value, json};
 
@@ -63,8 +63,11 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
     Rules::new(
         Arc::new(serde_json::from_value(config.clone()).expect("a drawn config is valid")),
         logged.clone(),
-        [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
-        vec![tool(READING_TOOL, false), tool(WRITING_TOOL, true)],
+        Surroundings {
+            channels: [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
+            tools: vec![tool(READING_TOOL, false), tool(WRITING_TOOL, true)],
+            ..Surroundings::default()
+        },
     )
 }
 

@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use clawtrail::client::Client;
 use clawtrail::config::LoadedConfig;
+use clawtrail::schemas::ToolDefinition;
+use clawtrail::schemas::request::Message;
 use clawtrail::schemas::rpc::{RunResult, RunState};
 use clawtrail::schemas::step::{ModelError, ModelReply, ToolOutput};
-use clawtrail::schemas::{Content, ToolDefinition};
 use clawtrail::sdk::{ModelRequest, Provider, TokenSink, Tool, ToolInvocation, async_trait};
 use clawtrail::{Gateway, Settings};
 use clawtrail_replay_tests::until;
@@ -23,8 +24,8 @@ impl Provider for Caller {
         _: TokenSink<'_>,
     ) -> Result<ModelReply, ModelError> {
         assert!(request.prompt.tools.iter().any(|tool| tool.name == "stamp"));
-        Ok(match request.transcript.last().unwrap().as_ref() {
-            Content::Message { text, .. } => ModelReply::call("stamp", text.clone()),
+        Ok(match request.latest().unwrap() {
+            Message::User { text, .. } => ModelReply::call("stamp", text.to_string()),
             result => ModelReply::text(result.text()),
         })
     }

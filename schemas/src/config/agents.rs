@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Serialize};
 use serde::{Deserializer, de};
 
-use super::count;
+use super::{Compaction, count};
 use crate::{AgentId, ModelRef, Pattern};
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
@@ -29,9 +29,13 @@ impl Agents {
         self.entries.contains_key(agent) || (self.entries.is_empty() && *agent == AgentId::MAIN)
     }
 
-    pub fn model(&self, agent: &AgentId) -> Option<&ModelRef> {
+    pub fn choice(&self, agent: &AgentId) -> Option<&ModelChoice> {
         let own = self.entries.get(agent).and_then(|entry| entry.model.as_ref());
-        own.or(self.defaults.model.as_ref()).map(|choice| &choice.primary)
+        own.or(self.defaults.model.as_ref())
+    }
+
+    pub fn model(&self, agent: &AgentId) -> Option<&ModelRef> {
+        self.choice(agent).map(|choice| &choice.primary)
     }
 }
 
@@ -47,6 +51,11 @@ pub enum Ownership {
 pub struct AgentDefaults {
     pub model: Option<ModelChoice>,
     pub workspace: Option<String>,
+    /// How much of each workspace file goes into the system prompt.
+    pub bootstrap_max_chars: NonZeroU32,
+    /// An IANA name, for the time that models are told. Unset, it is the host's.
+    pub user_timezone: Option<String>,
+    pub compaction: Compaction,
     pub system_agent: SystemAgent,
     /// Top-level turns at once.
     pub max_concurrent: NonZeroU32,
@@ -60,6 +69,9 @@ impl Default for AgentDefaults {
         Self {
             model: None,
             workspace: None,
+            bootstrap_max_chars: count(20_000),
+            user_timezone: None,
+            compaction: Compaction::default(),
             system_agent: SystemAgent::default(),
             max_concurrent: count(8),
             timeout_seconds: count(3600),
@@ -137,11 +149,14 @@ pub struct AgentSubagents {
     pub model: Option<ModelChoice>,
 }
 
-/// `"provider/model"`, or `{ primary: "provider/model" }`.
+/// `"provider/model"`, or `{ primary: "provider/model", fallbacks: [...] }`.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(extend("type" = ["string", "object"]))]
 pub struct ModelChoice {
     pub primary: ModelRef,
+    /// Unset, they are those that `models.providers` gives the primary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallbacks: Option<Vec<ModelRef>>,
 }
 
 impl<'de> Deserialize<'de> for ModelChoice {
@@ -149,27 +164,30 @@ impl<'de> Deserialize<'de> for ModelChoice {
         #[derive(Deserialize)]
         struct Long {
             primary: ModelRef,
+            fallbacks: Option<Vec<ModelRef>>,
         }
 
         /// An untagged enum would hide unknown keys, and where a mistake is.
         struct Either;
 
         impl<'de> de::Visitor<'de> for Either {
-            type Value = ModelRef;
+            type Value = ModelChoice;
 
             fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.write_str(r#""provider/model" or { primary: "provider/model" }"#)
             }
 
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<ModelRef, E> {
-                text.parse().map_err(E::custom)
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<ModelChoice, E> {
+                Ok(ModelChoice { primary: text.parse().map_err(E::custom)?, fallbacks: None })
             }
 
-            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<ModelRef, A::Error> {
-                Long::deserialize(MapAccessDeserializer::new(map)).map(|long| long.primary)
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<ModelChoice, A::Error> {
+                let Long { primary, fallbacks } =
+                    Long::deserialize(MapAccessDeserializer::new(map))?;
+                Ok(ModelChoice { primary, fallbacks })
             }
         }
 
-        input.deserialize_any(Either).map(|primary| Self { primary })
+        input.deserialize_any(Either)
     }
 }

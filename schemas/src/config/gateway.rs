@@ -10,7 +10,7 @@ use super::Secret;
 pub struct Gateway {
     pub port: u16,
     pub bind: Bind,
-    pub auth: Auth,
+    pub auth: GatewayAuth,
     pub control_ui: ControlUi,
     pub reload: Reload,
 }
@@ -20,7 +20,7 @@ impl Default for Gateway {
         Self {
             port: 18789,
             bind: Bind::Loopback,
-            auth: Auth::default(),
+            auth: GatewayAuth::default(),
             control_ui: ControlUi::default(),
             reload: Reload::default(),
         }
@@ -36,7 +36,7 @@ pub enum Bind {
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Auth {
+pub struct GatewayAuth {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<Secret>,
 }

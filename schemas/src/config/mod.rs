@@ -3,8 +3,10 @@
 //! Serialising a config gives the form that is logged, in which no secret appears.
 
 mod agents;
+mod auth;
 mod bindings;
 mod channels;
+mod compaction;
 mod gateway;
 mod messages;
 mod models;
@@ -14,8 +16,10 @@ mod session;
 mod tools;
 
 pub use agents::*;
+pub use auth::*;
 pub use bindings::*;
 pub use channels::*;
+pub use compaction::*;
 pub use gateway::*;
 pub use messages::*;
 pub use models::*;
@@ -37,6 +41,7 @@ use crate::ChannelId;
 pub struct Config {
     pub agents: Agents,
     pub models: Models,
+    pub auth: Auth,
     /// Which agent gets which messages. The most specific binding that fits wins.
     pub bindings: Vec<Binding>,
     /// By channel. The entry `defaults` is no channel: it gives all of them their `groupPolicy`.

@@ -34,13 +34,16 @@ pub enum StopReason {
     Filtered,
 }
 
-/// Tokens, as the provider counted them. `input` excludes those read from its cache.
+/// Tokens, as the provider counted them. `input` excludes those read from its cache or written to it.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub input: u64,
     pub output: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub cached: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write: u64,
 }
 
 impl AddAssign for Usage {
@@ -48,6 +51,7 @@ impl AddAssign for Usage {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
         self.cached = self.cached.saturating_add(other.cached);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
     }
 }
 
@@ -63,10 +67,12 @@ pub struct ModelFailed {
     pub retry_at: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureReason {
     Auth,
+    /// The key or its account is disabled.
+    AuthPermanent,
     Billing,
     RateLimit,
     ModelNotFound,
@@ -79,6 +85,16 @@ pub enum FailureReason {
     Network,
     /// The answer was empty, cut off or malformed.
     BadResponse,
+    /// A status that means nothing in particular.
+    Unknown,
+}
+
+/// A part of a request that a provider refused, and that the request can do without.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rejected {
+    Reasoning,
+    Images,
 }
 
 /// The gateway went down while the call was in flight. It is made again.

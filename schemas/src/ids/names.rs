@@ -176,6 +176,27 @@ impl FromStr for ModelRef {
     }
 }
 
+text_id!(
+    /// Names one key of one provider, by custom `provider:name`. It is no secret.
+    ProfileId
+);
+
+impl ProfileId {
+    /// The profile of a provider's own `apiKey`, or of a provider that needs none.
+    pub fn default_for(provider: &str) -> Self {
+        Self(smol_str::format_smolstr!("{provider}:default"))
+    }
+}
+
+impl FromStr for ProfileId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        check_printable(text, ExternalId::BYTES_MAX)?;
+        Ok(Self(text.trim().into()))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

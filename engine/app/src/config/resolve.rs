@@ -93,10 +93,6 @@ fn what_happens_instead(holder: &str, key: &str) -> Option<Fault> {
             "nothing accepted is ever dropped: past the cap, the newest message is refused",
             "remove it, and raise messages.queue.cap if senders are refused",
         ),
-        ("ModelChoice", "fallbacks") => (
-            "fallbacks have no effect yet: only the primary model is called",
-            "choose a primary that you can rely on",
-        ),
         _ => return None,
     };
     Some(Fault::warning(message, suggestion))

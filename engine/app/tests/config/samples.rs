@@ -40,9 +40,6 @@ fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
         &checked.warnings,
         &[
             ("main.json5:20 auth.profiles.openai", "OAuth"),
-            ("main.json5:49", "fallbacks have no effect"),
-            ("main.json5:85", "fallbacks have no effect"),
-            ("main.json5:115", "fallbacks have no effect"),
             ("main.json5:165 messages.queue.drop", "the newest message is refused"),
             ("main.json5:221 channels.whatsapp", "WhatsApp Web"),
         ],

@@ -89,7 +89,8 @@ fn planned(trail: &Trail, address: &Address, text: Seq, words: &str) -> Delivery
     let rules = &trail.engine.rules;
     let configured =
         rules.account(&address.channel, &address.account_id).text_chunk_limit.map(u32::from);
-    let of_platform = rules.channels.get(&address.channel).and_then(|channel| channel.chunk_limit);
+    let of_platform =
+        rules.surroundings.channels.get(&address.channel).and_then(|channel| channel.chunk_limit);
     let limit = configured.into_iter().chain(of_platform).min();
     let split = limit.map(|limit| Split { limit, parts: chunk::split(words, limit).len() as u32 });
     let dispatch = match trail.state().deliveries.first_for(address) {

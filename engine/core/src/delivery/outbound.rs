@@ -90,8 +90,8 @@ pub(crate) fn send(
 /// The address, and the kind of chat if the target spelled one out.
 fn resolve(rules: &Rules, request: &PlanRequest) -> Result<(Address, Option<PeerKind>), String> {
     let Plan { channel, to, account_id, thread_id, .. } = plan::decide(rules, request);
-    if !rules.channels.contains_key(&channel) {
-        let known: Vec<_> = rules.channels.keys().map(ChannelId::as_str).collect();
+    if !rules.surroundings.channels.contains_key(&channel) {
+        let known: Vec<_> = rules.surroundings.channels.keys().map(ChannelId::as_str).collect();
         return Err(match known[..] {
             [] => "Nothing was sent: no channel is set up. The config needs one.".to_owned(),
             _ => format!("Nothing was sent: `channel` must be one of {}.", known.join(", ")),

@@ -106,5 +106,5 @@ pub(super) fn origin(rules: &Rules, request: &PlanRequest) -> Option<Overrides> 
 }
 
 fn is_deliverable(rules: &Rules, channel: &ChannelId) -> bool {
-    DELIVERABLE.contains(&channel.as_str()) || rules.channels.contains_key(channel)
+    DELIVERABLE.contains(&channel.as_str()) || rules.surroundings.channels.contains_key(channel)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clawtrail_core::{
     ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Operation, Receipt, Rules,
-    Source, Start, ToolRule, Work,
+    Source, Start, Surroundings, ToolRule, Work,
 };
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::step::{ModelError, ModelReply};
@@ -50,8 +50,7 @@ impl World {
         let rules = Rules::new(
             Arc::new(serde_json::from_value(config.clone()).unwrap()),
             config,
-            channels.into(),
-            tools,
+            Surroundings { channels: channels.into(), tools, ..Surroundings::default() },
         );
         let engine = Engine::new(rules.clone(), State::default());
         let mut world = Self {

@@ -158,7 +158,7 @@ fn parse(body: &[u8]) -> Result<Inbound, String> {
     let member_role_ids =
         incoming.member_role_ids.iter().filter_map(|role| role.as_str().parse().ok()).collect();
     let context = RouteContext { parent_peer, guild_id, team_id, member_role_ids, amendment: None };
-    Ok(Inbound { id, peer, sender_id, thread_id, context, mentioned, text })
+    Ok(Inbound { id, peer, sender_id, thread_id, context, mentioned, text, images: Vec::new() })
 }
 
 fn status_of(error: &SubmitError) -> StatusCode {

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use clawtrail_sdk::schemas::Content;
+use clawtrail_sdk::schemas::request::{Message, Speaker};
 use clawtrail_sdk::schemas::step::{ModelError, ModelReply};
 use clawtrail_sdk::{ModelRequest, Provider, TokenSink, async_trait};
 use serde_json::json;
@@ -25,28 +25,28 @@ impl Provider for Scripted {
         request: ModelRequest<'_>,
         tokens: TokenSink<'_>,
     ) -> Result<ModelReply, ModelError> {
-        let text = match request.transcript.last().map(AsRef::as_ref) {
-            Some(Content::Message { text, .. }) if request.model == ECHO => {
+        let text = match request.latest() {
+            Some(Message::User { speaker: Speaker::Person, text, .. }) if request.model == ECHO => {
                 format!("You said: {text}")
             }
-            Some(Content::Message { text, .. }) => {
+            Some(Message::User { speaker: Speaker::Person, text, .. }) => {
                 return Ok(ModelReply::call("sessions_spawn", json!({ "task": text }).to_string()));
             }
-            Some(Content::Task { text, .. }) => {
+            Some(Message::User { speaker: Speaker::Parent, text, .. }) => {
                 if request.model == DELEGATE_SLOWLY {
                     tokio::time::sleep(SLOW_TASK).await;
                 }
                 format!("Done: {text}")
             }
-            Some(Content::Announce { text }) => {
+            Some(Message::User { speaker: Speaker::Subagent, text, .. }) => {
                 let report =
-                    text.split_once('\n').map_or(text.as_str(), |(_heading, report)| report);
+                    text.split_once('\n').map_or(text.as_ref(), |(_heading, report)| report);
                 format!("My subagent reports: {report}")
             }
-            Some(Content::ToolResult { text, .. }) if text.contains(r#""status":"accepted""#) => {
+            Some(Message::Result { text, .. }) if text.contains(r#""status":"accepted""#) => {
                 "I have asked a subagent, and will pass on what it reports.".to_owned()
             }
-            other => format!("I could not delegate that: {}", other.map_or("", Content::text)),
+            other => format!("I could not delegate that: {}", other.map_or("", Message::text)),
         };
         tokens(&text);
         Ok(ModelReply::text(text))

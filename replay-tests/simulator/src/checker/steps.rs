@@ -49,7 +49,7 @@ impl Steps {
             Event::TurnEnded(_) => drop(self.awaited.remove(session)),
             _ => {}
         }
-        if let (Event::ToolFinished(finished), Some(Content::ToolResult { call_id, text })) =
+        if let (Event::ToolFinished(finished), Some(Content::ToolResult { call_id, text, .. })) =
             (&record.event, content.as_deref())
         {
             let earlier = self.tool_results.insert(call_id.clone(), seq);

@@ -20,8 +20,7 @@ pub fn run() {
         let rules = Rules::new(
             Arc::new(clawtrail::config::typed(config(links)).unwrap()),
             Value::Null,
-            [].into(),
-            Vec::new(),
+            Default::default(),
         );
         let (began, mut decided, mut bound) = (Instant::now(), 0, 0);
         while began.elapsed() < MEASURE_FOR {

@@ -55,7 +55,7 @@ impl OpenAiCompletions {
     }
 
     fn output_limit(&self, model: &str) -> Option<OutputLimit> {
-        let tokens = self.models.iter().find(|listed| listed.id == model)?.max_tokens?;
+        let tokens = self.models.iter().find(|listed| listed.id == model)?.max_tokens?.get();
         // OpenAI's reasoning models refuse the older name, and Ollama reads only that one.
         Some(match self.url.host_str() {
             Some("api.openai.com") => OutputLimit::MaxCompletionTokens(tokens),
@@ -101,7 +101,7 @@ fn header_value(key: &str, text: &str) -> Result<HeaderValue, SetupError> {
 }
 
 fn refusal(status: u16, body: String) -> ModelError {
-    ModelError { reason: classify(status, &body), status: Some(status), detail: body }
+    ModelError { status: Some(status), ..ModelError::new(classify(status, &body), body) }
 }
 
 fn transport_error(error: reqwest::Error) -> ModelError {

@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 
 use clawtrail_sdk::ModelRequest;
-use clawtrail_sdk::schemas::{Content, ToolCall, ToolDefinition};
+use clawtrail_sdk::schemas::{ToolDefinition, request};
 use serde::Serialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 #[derive(Serialize)]
@@ -76,8 +75,8 @@ struct Function<'a> {
 impl<'a> Body<'a> {
     pub fn new(request: ModelRequest<'a>, output_limit: Option<OutputLimit>) -> Self {
         let mut messages = vec![Message::System { content: &request.prompt.system }];
-        for content in request.transcript {
-            push(&mut messages, content);
+        for message in request.messages {
+            push(&mut messages, message);
         }
         Self {
             model: request.model,
@@ -90,26 +89,16 @@ impl<'a> Body<'a> {
     }
 }
 
-fn push<'a>(messages: &mut Vec<Message<'a>>, content: &'a Content) {
-    match content {
-        Content::Message { text, from: Some(sender) } => {
-            // Indented, so that no line of theirs can pass for the start of someone else's.
-            let text = text.replace(['\n', '\r', '\u{2028}', '\u{2029}'], "\n    ");
-            push_user(messages, format!("[{sender}] {text}").into())
-        }
-        Content::Message { text, .. } | Content::Task { text, .. } | Content::Announce { text } => {
-            push_user(messages, text.into())
-        }
-        // Some servers refuse an empty message.
-        Content::Reply { text, calls } if calls.is_empty() && text.trim().is_empty() => {}
-        Content::Reply { text, calls } => messages.push(Message::Assistant {
-            content: Some(text.as_str()).filter(|text| !text.trim().is_empty()),
+fn push<'a>(messages: &mut Vec<Message<'a>>, message: &'a request::Message) {
+    match message {
+        request::Message::User { text, .. } => push_user(messages, text.as_ref().into()),
+        request::Message::Assistant { text, calls, .. } => messages.push(Message::Assistant {
+            content: Some(*text).filter(|text| !text.trim().is_empty()),
             tool_calls: calls.iter().map(Call::new).collect(),
         }),
-        Content::ToolResult { call_id, text } => {
+        request::Message::Result { call_id, text, .. } => {
             messages.push(Message::Tool { tool_call_id: call_id, content: text });
         }
-        Content::Note { .. } | Content::Prompt(_) | Content::Config(_) => {}
     }
 }
 
@@ -122,17 +111,8 @@ fn push_user<'a>(messages: &mut Vec<Message<'a>>, text: Cow<'a, str>) {
 }
 
 impl<'a> Call<'a> {
-    /// Servers check the calls in a history, so one malformed call would end a session for good.
-    fn new(call: &'a ToolCall) -> Self {
-        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        let name_is_valid =
-            (1..=64).contains(&call.name.len()) && call.name.bytes().all(is_name_byte);
-        let arguments_are_valid = call.arguments.trim_start().starts_with('{')
-            && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
-        let function = Function {
-            name: if name_is_valid { &call.name } else { "invalid_tool_name" },
-            arguments: if arguments_are_valid { &call.arguments } else { "{}" },
-        };
-        Self { id: &call.id, function, extra_content: call.extra.as_ref() }
+    fn new(call: &request::Call<'a>) -> Self {
+        let function = Function { name: call.name, arguments: call.arguments };
+        Self { id: call.id, function, extra_content: call.extra }
     }
 }

@@ -112,7 +112,12 @@ impl Assembly {
             let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens);
             let cached = cached.unwrap_or(0);
             let input = usage.prompt_tokens.unwrap_or(0).saturating_sub(cached);
-            self.usage = Usage { input, output: usage.completion_tokens.unwrap_or(0), cached };
+            self.usage = Usage {
+                input,
+                output: usage.completion_tokens.unwrap_or(0),
+                cached,
+                cache_write: 0,
+            };
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         let delta = choice.delta.unwrap_or_default();
@@ -162,7 +167,7 @@ impl Assembly {
             _ => StopReason::ToolCalls,
         };
         let calls = self.calls.into_iter().map(|(_, call)| call).collect();
-        Ok(ModelReply { text: self.text, calls, stop, usage: self.usage })
+        Ok(ModelReply { text: self.text, calls, reasoning: Vec::new(), stop, usage: self.usage })
     }
 }
 
@@ -229,7 +234,10 @@ mod tests {
     fn cached_tokens_are_not_counted_as_input_too() {
         let usage = r#"{"choices":[],"usage":{"prompt_tokens":30,"completion_tokens":2,
             "prompt_tokens_details":{"cached_tokens":20}}}"#;
-        assert_eq!(assemble(&[usage]).unwrap().usage, Usage { input: 10, output: 2, cached: 20 });
+        assert_eq!(
+            assemble(&[usage]).unwrap().usage,
+            Usage { input: 10, output: 2, cached: 20, cache_write: 0 }
+        );
     }
 
     #[test]

@@ -1,0 +1,73 @@
+//! What the rules know beyond the config: the plugins, the keys, the workspaces and the host.
+
+use std::collections::BTreeMap;
+
+use clawtrail_schemas::config::AuthMode;
+use clawtrail_schemas::{AgentId, ChannelId, Digest, ExternalId, ProfileId, ToolDefinition};
+
+#[derive(Debug, Default, Clone)]
+pub struct Surroundings {
+    /// The channels that have a plugin.
+    pub channels: BTreeMap<ChannelId, ChannelRule>,
+    pub tools: Vec<ToolRule>,
+    /// By name. One that is not listed needs no key.
+    pub providers: BTreeMap<String, ProviderRule>,
+    pub workspaces: BTreeMap<AgentId, Vec<WorkspaceFile>>,
+    /// The machine's name, which models are told.
+    pub host: Option<ExternalId>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ChannelRule {
+    /// Ids that differ in case are different people.
+    pub exact_ids: bool,
+    /// The longest message that it takes, unless the config sets a limit.
+    pub chunk_limit: Option<u32>,
+}
+
+/// A tool that a plugin provides.
+#[derive(Debug, Clone)]
+pub struct ToolRule {
+    pub definition: ToolDefinition,
+    pub side_effects: bool,
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct ProviderRule {
+    /// With none, it cannot be called. One that needs no key has [`ProfileRule::keyless`].
+    pub profiles: Vec<ProfileRule>,
+    /// Of its models, where the config does not say.
+    pub context_window: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ProfileRule {
+    pub id: ProfileId,
+    pub mode: AuthMode,
+    /// Of its key and its address, so that a reload can tell when they change. It is never logged.
+    pub fingerprint: Digest,
+}
+
+impl ProfileRule {
+    pub fn keyless(provider: &str) -> Self {
+        let (mode, fingerprint) = Default::default();
+        Self { id: ProfileId::default_for(provider), mode, fingerprint }
+    }
+}
+
+/// Part of an agent's system prompt, such as `AGENTS.md`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WorkspaceFile {
+    pub name: String,
+    pub text: String,
+    pub readers: Readers,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    /// Subagents too.
+    All,
+    TopLevel,
+    /// It is the owner's private matter.
+    MainSession,
+}
