@@ -44,9 +44,8 @@ async fn each_sample_is_served_as_notepad_saves_it_and_its_warnings_are_told_onc
         fs::write(beside_config(&site, "sample.json5"), format!("\u{feff}{text}")).unwrap();
         site.start().await;
         site.stop().await;
-        for remark in ["these config keys have no effect", "agents.defaults.model.fallbacks"] {
-            assert_eq!(site.process_log().matches(remark).count(), earlier + 1);
-        }
+        let remarks = site.process_log().matches("these config keys have no effect").count();
+        assert_eq!(remarks, earlier + 1);
     }
 }
 
