@@ -6,8 +6,9 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Secret;
+use super::{Compat, Secret};
 use crate::ModelRef;
+use crate::json::is_default;
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -60,6 +61,8 @@ pub struct ProviderConfig {
     /// Of those of its models that do not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_window: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub compat: Compat,
     pub models: Vec<ModelConfig>,
 }
 
@@ -78,6 +81,8 @@ pub struct ModelConfig {
     pub input: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<Prices>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compat: Compat,
     /// The models to try when it fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fallback: Vec<Fallback>,
