@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::client::ClientError;
 use crate::config::ConfigError;
+use crate::key_store::KeyStoreError;
 use crate::log::LogError;
 use crate::relay::RelayError;
 use crate::servers::ServerError;
@@ -24,6 +25,8 @@ pub enum Error {
     Client(#[from] ClientError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    KeyStore(#[from] KeyStoreError),
     #[error(
         "cannot listen on {address}: {source}. Nothing was started. Stop whatever is using that \
          port, or choose another address with `--listen HOST:PORT`"

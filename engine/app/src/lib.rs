@@ -11,6 +11,7 @@ mod current;
 pub mod decide;
 mod error;
 mod gateway;
+mod key_store;
 pub mod log;
 mod operations;
 mod plugins;

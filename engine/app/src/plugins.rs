@@ -1,21 +1,25 @@
 //! The plugins on offer, and the instances that a config makes of them.
 
 mod channels;
+mod endpoint;
+pub(crate) mod profiles;
 mod providers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use clawtrail_core::{ChannelRule, Rules, Surroundings, ToolRule};
+use clawtrail_core::{ChannelRule, ProviderRule, Rules, Surroundings, ToolRule};
 use clawtrail_plugins::channels::Webhook;
 use clawtrail_plugins::providers::OpenAiCompletions;
-use clawtrail_schemas::ChannelId;
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
-use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
+use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
+use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
 use self::channels::Accounts;
+use self::providers::Providers;
 use crate::config::{ConfigError, Fault, LoadedConfig, Report, expectation};
+use crate::key_store::StoredKeys;
 
 const DEFAULT_API: &str = "openai-completions";
 
@@ -32,6 +36,11 @@ pub(crate) struct Catalog {
 pub(crate) struct Plugins {
     /// By the name that a model reference starts with.
     pub providers: BTreeMap<String, Arc<dyn Provider>>,
+    /// Also of the providers that cannot be called.
+    pub provider_rules: BTreeMap<String, ProviderRule>,
+    /// The key of each profile that has one.
+    #[allow(dead_code)]
+    pub credentials: HashMap<ProfileId, Credential>,
     pub channels: BTreeMap<ChannelId, Accounts>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     /// All that is to be said of the config, now that the plugins have seen it.
@@ -67,21 +76,34 @@ impl Catalog {
         self.tools.insert(tool.definition().name, Arc::new(tool));
     }
 
-    pub fn set_up(&self, loaded: &LoadedConfig) -> Result<Plugins, ConfigError> {
-        let plugins = self.set_up_what_works(loaded);
+    pub fn set_up(
+        &self,
+        loaded: &LoadedConfig,
+        stored: &StoredKeys,
+    ) -> Result<Plugins, ConfigError> {
+        let plugins = self.set_up_what_works(loaded, stored);
         plugins.report.fail_on_errors().map(|()| plugins)
     }
 
     /// Setting a plugin up calls nothing, so it is also how its settings are checked.
-    pub fn check(&self, loaded: &LoadedConfig) -> Report {
-        self.set_up_what_works(loaded).report
+    pub fn check(&self, loaded: &LoadedConfig, stored: &StoredKeys) -> Report {
+        self.set_up_what_works(loaded, stored).report
     }
 
-    fn set_up_what_works(&self, loaded: &LoadedConfig) -> Plugins {
+    fn set_up_what_works(&self, loaded: &LoadedConfig, stored: &StoredKeys) -> Plugins {
         let mut report = loaded.report.clone();
         let channels = channels::set_up(self, &loaded.config, &mut report);
-        let providers = providers::set_up(self, loaded, &mut report);
-        Plugins { providers, channels, tools: self.tools.clone(), report }
+        let Providers { instances, rules, credentials } =
+            providers::set_up(self, loaded, stored, &mut report);
+        let tools = self.tools.clone();
+        Plugins {
+            providers: instances,
+            provider_rules: rules,
+            credentials,
+            channels,
+            tools,
+            report,
+        }
     }
 }
 
@@ -95,10 +117,16 @@ impl Plugins {
         let surroundings = Surroundings {
             channels: channels.collect(),
             tools: self.tools.values().map(rule).collect(),
+            providers: self.provider_rules.clone(),
+            host: host_name(),
             ..Surroundings::default()
         };
         Rules::new(loaded.config.clone(), loaded.logged.clone(), surroundings)
     }
+}
+
+fn host_name() -> Option<ExternalId> {
+    rustix::system::uname().nodename().to_str().ok()?.parse().ok()
 }
 
 /// For deciding with no gateway, where no plugin can be set up since no secret is at hand.

@@ -49,6 +49,11 @@ impl StateDir {
         self.0.join("clawtrail.json5")
     }
 
+    /// The keys that `clawtrail auth add` stores.
+    pub fn keys(&self) -> PathBuf {
+        self.0.join("auth.json")
+    }
+
     pub fn postgres(&self) -> PathBuf {
         self.0.join("postgres")
     }

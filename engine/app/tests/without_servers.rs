@@ -18,11 +18,11 @@ fn init_refers_to_a_key_in_the_environment_and_never_copies_it() {
     assert_eq!(clawtrail(state.path(), &["init"], &key).0, 0);
 
     let config = std::fs::read_to_string(state.path().join("clawtrail.json5")).unwrap();
-    assert!(config.contains("${OPENAI_API_KEY}") && !config.contains("sk-very-secret"), "{config}");
+    assert!(config.contains("OPENAI_API_KEY") && !config.contains("sk-very-secret"), "{config}");
     assert!(clawtrail(state.path(), &["doctor"], &key).1.contains("ok    config    uses openai/"));
 
-    let (code, said) = clawtrail(state.path(), &["doctor"], &[]);
-    assert!(code == 1 && said.contains("the variable OPENAI_API_KEY is not set"), "{said}");
+    let (_, said) = clawtrail(state.path(), &["config", "check"], &[]);
+    assert!(said.contains("set the variable OPENAI_API_KEY"), "{said}");
 }
 
 #[test]

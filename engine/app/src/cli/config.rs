@@ -9,6 +9,7 @@ use super::context::Context;
 use super::terminal::{say, say_json};
 use crate::Error;
 use crate::config::{ConfigError, Files, LoadedConfig, Problem, json_schema};
+use crate::key_store::StoredKeys;
 use crate::plugins::Catalog;
 
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
         return Ok(Verdict::Yes);
     };
     let path = file.as_ref().unwrap_or(&context.config_path);
-    let findings = check(path)?;
+    let findings = check(path, &StoredKeys::read(&context.settings.state_dir)?)?;
     if json {
         say_json(&findings)?
     } else {
@@ -54,10 +55,10 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
     Ok(findings.ok.into())
 }
 
-fn check(path: &Path) -> Result<Findings, ConfigError> {
+fn check(path: &Path, stored: &StoredKeys) -> Result<Findings, ConfigError> {
     let (problems, ignored) = match LoadedConfig::examine(path, &mut Files::default()) {
         Ok(loaded) => {
-            let report = Catalog::built_in().check(&loaded);
+            let report = Catalog::built_in().check(&loaded, stored);
             (report.problems(), report.ignored().to_vec())
         }
         Err(ConfigError::Invalid(problems)) => (problems, Vec::new()),

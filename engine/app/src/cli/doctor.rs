@@ -11,6 +11,7 @@ use super::context::{Context, GatewayArg};
 use super::terminal::{say, say_json};
 use crate::config::LoadedConfig;
 use crate::gateway::{chosen_token, listen_address};
+use crate::key_store::StoredKeys;
 use crate::log::Log;
 use crate::plugins::Catalog;
 use crate::{Error, relay, servers};
@@ -44,7 +45,10 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
     let loaded = context.config();
     let settings = &context.settings;
     let mut checks = vec![
-        Check::new("config", loaded.as_ref().map_err(ToString::to_string).and_then(config)),
+        Check::new(
+            "config",
+            loaded.as_ref().map_err(ToString::to_string).and_then(|loaded| config(context, loaded)),
+        ),
         Check::new("state", state_dir(context)),
         Check::new("postgres", postgres(settings.database_url.as_ref()).await),
         Check::new("nats", nats(settings.nats_url.as_ref()).await),
@@ -68,8 +72,10 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
     Ok(checks.iter().all(|check| check.ok).into())
 }
 
-fn config(loaded: &LoadedConfig) -> Result<String, String> {
-    let plugins = Catalog::built_in().set_up(loaded).map_err(|error| error.to_string())?;
+fn config(context: &Context, loaded: &LoadedConfig) -> Result<String, String> {
+    let stored =
+        StoredKeys::read(&context.settings.state_dir).map_err(|error| error.to_string())?;
+    let plugins = Catalog::built_in().set_up(loaded, &stored).map_err(|error| error.to_string())?;
     let model = loaded
         .config
         .agents

@@ -1,6 +1,6 @@
 //! `clawtrail init`
 
-use clawtrail_plugins::providers::{PRESETS, Preset};
+use clawtrail_plugins::providers::Preset;
 
 use super::Verdict;
 use super::context::Context;
@@ -45,43 +45,26 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
         )));
     }
     let is_set =
-        |preset: &&Preset| std::env::var(preset.variable).is_ok_and(|key| !key.trim().is_empty());
-    let preset = PRESETS.iter().find(is_set);
-    let models = preset.map_or(NO_KEY.to_owned(), models_of);
+        |variable: &&String| std::env::var(variable).is_ok_and(|key| !key.trim().is_empty());
+    let start = Preset::all().iter().find_map(|preset| {
+        let model = format!("{}/{}", preset.name, preset.model.as_ref()?);
+        Some((model, preset.variables.iter().find(is_set)?))
+    });
+    let models = start.as_ref().map_or(NO_KEY.to_owned(), |(model, variable)| {
+        format!("  // Its key is read from {variable}.\n  agents: {{ defaults: {{ model: {model:?} }} }},\n")
+    });
     write_private(
         &context.config_path,
         &format!("// The clawtrail config, in JSON5.\n{{\n{models}{WEBHOOK}}}\n"),
     )?;
 
     say(format!("Wrote {path}."))?;
-    say(match preset {
-        Some(Preset { variable, name, model, .. }) => {
-            format!("It uses {name}/{model}, and reads the key from {variable} at each start.")
+    say(match start {
+        Some((model, variable)) => {
+            format!("It uses {model}, and reads the key from {variable} at each start.")
         }
-        None => {
-            let variables = PRESETS.map(|preset| preset.variable).join(", ");
-            format!(
-                "It uses scripted/echo, since none of these is set: {variables}.\nFor a real model, edit it, or set one and run `init --force`."
-            )
-        }
+        None => "It uses scripted/echo, since no provider's key is set.".to_owned(),
     })?;
     say(format!("Next, run `{0} serve`, and in another terminal `{0} chat`.", program()))?;
     Ok(Verdict::Yes)
-}
-
-fn models_of(preset: &Preset) -> String {
-    let Preset { variable, name, base_url, model } = preset;
-    format!(
-        r#"  models: {{
-    providers: {{
-      {name}: {{
-        baseUrl: "{base_url}",
-        api: "openai-completions",
-        apiKey: "${{{variable}}}",
-      }},
-    }},
-  }},
-  agents: {{ defaults: {{ model: "{name}/{model}" }} }},
-"#
-    )
 }

@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use clawtrail_plugins::providers::PRESETS;
+use clawtrail_plugins::providers::Preset;
 use clawtrail_schemas::config::Secret;
 
 use super::files::Files;
-use super::problem::{ConfigError, Fault, Place, Problem};
+use super::problem::{ConfigError, Place, Problem};
 use super::report::Report;
 use super::resolve::Resolver;
 use super::schema::Shape;
 use super::secrets::Secrets;
-use super::tree::Node;
 use super::variables::{Lookup, Variables};
-use super::{LoadedConfig, Source, deserialize, include, migrate, redaction, syntax};
+use super::{LoadedConfig, PresetKey, Source, deserialize, include, migrate, redaction, syntax};
 
 /// Whether these sections' references are needed depends on the plugins, or on the command.
-const NEEDED_ON_DEMAND: [&str; 3] = ["channels", "models", "gateway"];
+const NEEDED_ON_DEMAND: [&str; 4] = ["channels", "models", "auth", "gateway"];
 
 /// Fails only if no config can be made at all. Any other errors are in the result's report.
 pub(super) fn load(
@@ -37,7 +36,6 @@ pub(super) fn load(
     }
     tree.name_keys(String::new());
     migrate::migrate(&mut tree, &mut problems);
-    warn_of_oauth(&tree, &mut problems);
 
     let folder = path.map_or(Path::new("."), include::folder_of);
     let mut variables = Variables::new(process);
@@ -73,19 +71,13 @@ pub(super) fn failure(mut problems: Vec<Problem>) -> ConfigError {
     ConfigError::Invalid(problems)
 }
 
-fn preset_keys(variables: &Variables) -> BTreeMap<&'static str, Secret> {
-    let key = |variable| Secret::new(&variables.get(variable)?);
-    PRESETS.iter().filter_map(|preset| Some((preset.name, key(preset.variable)?))).collect()
-}
-
-/// `auth` is ignored as a whole, so this has to look before it is taken out.
-fn warn_of_oauth(tree: &Node, problems: &mut Vec<Problem>) {
-    let profiles = tree.get("auth").and_then(|auth| auth.get("profiles"));
-    for profile in profiles.into_iter().flat_map(Node::children) {
-        if profile.get("mode").and_then(Node::text) == Some("oauth") {
-            let message = "clawtrail does not sign in with OAuth, so this profile is never used";
-            problems
-                .push(Fault::warning(message, "give its provider an API key").at(&profile.place));
-        }
-    }
+fn preset_keys(variables: &Variables) -> BTreeMap<&'static str, PresetKey> {
+    let key_in = |variable: &'static String| {
+        Some(PresetKey { variable, key: Secret::new(&variables.get(variable)?)? })
+    };
+    let key_of = |preset: &'static Preset| preset.variables.iter().find_map(key_in);
+    Preset::all()
+        .iter()
+        .filter_map(|preset| Some((preset.name.as_str(), key_of(preset)?)))
+        .collect()
 }

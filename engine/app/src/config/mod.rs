@@ -42,8 +42,14 @@ pub struct LoadedConfig {
     pub(crate) logged: Value,
     pub(crate) report: Report,
     /// By provider, the keys that were found under the presets' usual variables.
-    pub(crate) preset_keys: BTreeMap<&'static str, Secret>,
+    pub(crate) preset_keys: BTreeMap<&'static str, PresetKey>,
     pub(crate) source: Option<Source>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct PresetKey {
+    pub variable: &'static str,
+    pub key: Secret,
 }
 
 /// Where a config was read from.
@@ -93,8 +99,8 @@ pub fn typed(value: Value) -> Result<Config, ConfigError> {
     }
 }
 
-/// For commands that call nothing. Under `channels`, `models` and `gateway`, a value whose variable
-/// or secret is missing is left out. Misspelt keys and malformed values are still errors.
+/// For commands that call nothing. Under `channels`, `models`, `auth` and `gateway`, a value whose
+/// variable or secret is missing is left out. Misspelt keys and malformed values are still errors.
 pub fn read_leniently(path: &Path) -> Result<Config, ConfigError> {
     let loaded = load_file(path, &mut Files::default())?.unless_errors()?;
     Ok(Arc::unwrap_or_clone(loaded.config))

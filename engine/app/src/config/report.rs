@@ -6,7 +6,8 @@ use std::sync::Arc;
 use clawtrail_schemas::AgentId;
 
 use super::problem::{ConfigError, Fault, Problem};
-use super::tree::Node;
+use super::tree::{Content, Node};
+use super::variables::reference;
 
 /// A path in the typed config.
 #[derive(Clone)]
@@ -56,6 +57,17 @@ impl Report {
     pub fn has_gap(&self, key: &Key) -> bool {
         let (node, rest) = self.nearest(key);
         node.is_gap() || (rest.is_empty() && node.children().any(Node::is_gap))
+    }
+
+    /// The variable that the value was taken from, if it is that and nothing more.
+    pub fn variable(&self, key: &Key) -> Option<String> {
+        let (node, []) = self.nearest(key) else { return None };
+        let Content::Resolved { written, .. } = &node.content else { return None };
+        let name = match written.as_str() {
+            Some(text) => reference(text).filter(|(_, after)| after.is_empty())?.0,
+            None => written["id"].as_str().filter(|_| written["source"] == "env")?,
+        };
+        Some(name.to_owned())
     }
 
     /// Makes an error of each unresolved reference under `key`, but for those under its `except`.

@@ -93,6 +93,9 @@ fn what_happens_instead(holder: &str, key: &str) -> Option<Fault> {
             "nothing accepted is ever dropped: past the cap, the newest message is refused",
             "remove it, and raise messages.queue.cap if senders are refused",
         ),
+        ("AuthProfile", "apiKey" | "token") => {
+            ("a profile's secret is not read from here", "rename it to `key`")
+        }
         _ => return None,
     };
     Some(Fault::warning(message, suggestion))

@@ -15,6 +15,7 @@ use super::{Gateway, Runs, Shared, http};
 use crate::clock::Clock;
 use crate::config::LoadedConfig;
 use crate::current::Current;
+use crate::key_store::StoredKeys;
 use crate::log::{Appender, Contents, Log, Rebuilt};
 use crate::plugins::Catalog;
 use crate::relay::{self, Relay};
@@ -73,7 +74,7 @@ impl Builder {
     pub async fn start(self) -> Result<Gateway, Error> {
         let Self { settings, loaded, catalog, listen } = self;
         let config = &loaded.config;
-        let plugins = catalog.set_up(&loaded)?;
+        let plugins = catalog.set_up(&loaded, &StoredKeys::read(&settings.state_dir)?)?;
         let remarks = reload::remarks(&plugins.report);
         remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
         let plugins = Current::new(plugins);

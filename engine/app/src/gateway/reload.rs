@@ -11,6 +11,7 @@ use tokio::task::spawn_blocking;
 use super::Shared;
 use super::builder::token_in_force;
 use crate::config::{Files, LoadedConfig, Report, Source};
+use crate::key_store::StoredKeys;
 use crate::plugins::Catalog;
 use crate::{Error, Settings};
 
@@ -55,7 +56,7 @@ impl Reloader {
     /// Returns the config that it has handed to the writer, and the warnings about it.
     fn apply(&self, path: &Path, files: &mut Files) -> Result<(Arc<Config>, Vec<String>), Error> {
         let loaded = LoadedConfig::examine(path, files)?;
-        let plugins = self.catalog.set_up(&loaded)?;
+        let plugins = self.catalog.set_up(&loaded, &StoredKeys::read(&self.settings.state_dir)?)?;
         let token = token_in_force(self.address, &self.settings, &loaded.config)?;
         let allowed_origins = loaded.config.gateway.control_ui.allowed_origins.clone();
         let mut remarks = remarks(&plugins.report);

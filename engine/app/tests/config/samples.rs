@@ -39,7 +39,12 @@ fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
     assert_lines(
         &checked.warnings,
         &[
+            ("main.json5:16 auth.profiles.anthropic", "auth add anthropic --id anthropic:prod"),
+            ("main.json5:17 auth.profiles.anthropic", "no key"),
+            ("main.json5:18 auth.profiles.anthropic", "no key"),
             ("main.json5:20 auth.profiles.openai", "OAuth"),
+            ("main.json5:22 auth.order.anthropic", r#"add "anthropic:default""#),
+            ("main.json5:26 models.providers.openai", "OPENAI_API_KEY"),
             ("main.json5:165 messages.queue.drop", "the newest message is refused"),
             ("main.json5:221 channels.whatsapp", "WhatsApp Web"),
         ],

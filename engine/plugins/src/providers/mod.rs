@@ -4,5 +4,5 @@ mod presets;
 mod scripted;
 
 pub use openai_completions::OpenAiCompletions;
-pub use presets::{PRESETS, Preset};
+pub use presets::Preset;
 pub use scripted::Scripted;

@@ -1,52 +1,69 @@
-//! The providers that a config may name without describing them.
+//! The providers that a config may name without describing them. `presets.toml` is the table.
 
-#[derive(Debug, Clone, Copy)]
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::sync::LazyLock;
+
+use clawtrail_sdk::schemas::config::Compat;
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Preset {
-    /// Where its key is usually kept.
-    pub variable: &'static str,
-    pub name: &'static str,
-    /// It speaks `openai-completions`.
-    pub base_url: &'static str,
+    pub name: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// The protocol. Unset, it is `openai-completions`.
+    pub api: Option<String>,
+    pub base_url: String,
+    /// By protocol, its addresses for those that it serves somewhere else.
+    #[serde(default)]
+    pub other_urls: BTreeMap<String, String>,
+    /// Where its key is usually kept. The first that is set counts.
+    #[serde(default)]
+    pub variables: Vec<String>,
+    /// A server that people run themselves, which needs no key.
+    #[serde(default)]
+    pub local: bool,
+    /// Given only where the server's default is small.
+    pub context_window: Option<NonZeroU32>,
+    #[serde(default)]
+    pub compat: Compat,
     /// One to start with.
-    pub model: &'static str,
+    pub model: Option<String>,
+    /// The provider's own publication that gives the address.
+    pub source: String,
 }
 
-/// In the order in which a starter config prefers them.
-pub const PRESETS: [Preset; 6] = [
-    Preset {
-        variable: "ANTHROPIC_API_KEY",
-        name: "anthropic",
-        base_url: "https://api.anthropic.com/v1",
-        model: "claude-sonnet-4-6",
-    },
-    Preset {
-        variable: "OPENAI_API_KEY",
-        name: "openai",
-        base_url: "https://api.openai.com/v1",
-        model: "gpt-5.4-mini",
-    },
-    Preset {
-        variable: "OPENROUTER_API_KEY",
-        name: "openrouter",
-        base_url: "https://openrouter.ai/api/v1",
-        model: "openrouter/auto",
-    },
-    Preset {
-        variable: "GEMINI_API_KEY",
-        name: "google",
-        base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
-        model: "gemini-flash-latest",
-    },
-    Preset {
-        variable: "GROQ_API_KEY",
-        name: "groq",
-        base_url: "https://api.groq.com/openai/v1",
-        model: "openai/gpt-oss-120b",
-    },
-    Preset {
-        variable: "MISTRAL_API_KEY",
-        name: "mistral",
-        base_url: "https://api.mistral.ai/v1",
-        model: "mistral-small-latest",
-    },
-];
+#[derive(Deserialize)]
+struct Table {
+    preset: Vec<Preset>,
+}
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| toml::from_str(include_str!("presets.toml")).expect("a test reads the table"));
+
+impl Preset {
+    /// In the order in which a starter config prefers them.
+    pub fn all() -> &'static [Self] {
+        &TABLE.preset
+    }
+
+    /// By its name or an alias, in any letter case.
+    pub fn find(name: &str) -> Option<&'static Self> {
+        let has_name = |preset: &&Self| preset.names().any(|own| own.eq_ignore_ascii_case(name));
+        Self::all().iter().find(has_name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+
+    pub fn urls(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.base_url).chain(self.other_urls.values()).map(String::as_str)
+    }
+
+    pub fn url_for(&self, api: &str) -> &str {
+        self.other_urls.get(api).unwrap_or(&self.base_url)
+    }
+}

@@ -1,7 +1,8 @@
 //! The roster, its models and its mention patterns.
 
+use chrono_tz::{TZ_VARIANTS, Tz};
+use clawtrail_schemas::AgentId;
 use clawtrail_schemas::config::{Agents, Config, Ownership};
-use clawtrail_schemas::{AgentId, ModelRef};
 use regex::RegexBuilder;
 
 use crate::config::{Fault, Key, Report, spelling};
@@ -19,6 +20,9 @@ pub(super) fn check(config: &Config, report: &mut Report) {
         }
     }
     check_each_has_a_model(agents, report);
+    if let Some(zone) = &agents.defaults.user_timezone {
+        check_time_zone(zone, report);
+    }
 
     let shared = &config.messages.group_chat.mention_patterns;
     check_patterns(shared.as_deref(), &Key::new("messages.groupChat"), report);
@@ -44,18 +48,6 @@ pub(super) fn has_default(agents: &Agents) -> bool {
         || (is_explicit && agents.defaults.system_agent.agent_id.is_some())
 }
 
-/// Every model that an agent or its subagents are given, with its key.
-pub(crate) fn chosen_models(agents: &Agents) -> Vec<(Key, &ModelRef)> {
-    let defaults = &agents.defaults;
-    let shared = (Key::new("agents.defaults"), &defaults.model, &defaults.subagents.model);
-    let own =
-        agents.entries.iter().map(|(id, agent)| (entry(id), &agent.model, &agent.subagents.model));
-    let choices = own.chain([shared]).flat_map(|(key, model, for_subagents)| {
-        [(key.join("model"), model), (key.join("subagents").join("model"), for_subagents)]
-    });
-    choices.filter_map(|(key, choice)| Some((key, &choice.as_ref()?.primary))).collect()
-}
-
 fn check_each_has_a_model(agents: &Agents, report: &mut Report) {
     let lacks_one =
         |id: &AgentId| agents.model(id).is_none() && !report.has_gap(&entry(id).join("model"));
@@ -65,6 +57,23 @@ fn check_each_has_a_model(agents: &Agents, report: &mut Report) {
         let fault = Fault::error(message, r#"set it to "provider/model""#);
         report.add(&Key::new("agents.defaults.model"), fault);
     }
+}
+
+fn check_time_zone(written: &str, report: &mut Report) {
+    if written.parse::<Tz>().is_ok() {
+        return;
+    }
+    let zones = || TZ_VARIANTS.iter().map(|zone| zone.name());
+    let city = |zone: &str| zone.rsplit('/').next().unwrap_or(zone).replace(' ', "_");
+    let of_same_city = zones().find(|zone| city(zone).eq_ignore_ascii_case(&city(written)));
+    // One slip away from an offset or an abbreviation is another time altogether.
+    let misspelt = || spelling::meant(written, zones()).filter(|_| written.contains('/'));
+    let cure = match of_same_city.or_else(misspelt) {
+        Some(zone) => format!("did you mean {zone:?}?"),
+        None => r#"use an IANA name, like "Europe/Lisbon" or "UTC""#.to_owned(),
+    };
+    let fault = Fault::error("there is no such time zone", cure);
+    report.add(&Key::new("agents.defaults.userTimezone"), fault);
 }
 
 fn check_patterns(patterns: Option<&[String]>, group_chat: &Key, report: &mut Report) {
@@ -82,6 +91,6 @@ fn check_patterns(patterns: Option<&[String]>, group_chat: &Key, report: &mut Re
     }
 }
 
-fn entry(id: &AgentId) -> Key {
+pub(super) fn entry(id: &AgentId) -> Key {
     Key::new("agents.entries").join(id)
 }

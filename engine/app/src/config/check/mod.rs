@@ -1,11 +1,13 @@
 //! Rules that a config must meet beyond its shape.
 
 mod agents;
+mod auth;
 mod bindings;
 mod channels;
+mod models;
 
-pub(crate) use agents::chosen_models;
 pub(crate) use channels::check_dm_policy;
+pub(crate) use models::chosen_models;
 
 use clawtrail_schemas::config::{Config, Nats, Session};
 
@@ -17,6 +19,8 @@ pub(crate) const DEFAULTS: &str = "defaults";
 pub(super) fn check(config: &Config, report: &mut Report) {
     report.require(&Key::new("gateway"), &[]);
     agents::check(config, report);
+    auth::check(&config.auth, report);
+    models::check(config, report);
     bindings::check(config, report);
     channels::check(config, report);
     check_resets(&config.session, report);
