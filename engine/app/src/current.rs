@@ -9,15 +9,19 @@ pub(crate) struct Current<T>(watch::Sender<Arc<T>>);
 
 impl<T> Current<T> {
     pub fn new(value: T) -> Self {
-        Self(watch::Sender::new(Arc::new(value)))
+        Self::shared(Arc::new(value))
+    }
+
+    pub fn shared(value: Arc<T>) -> Self {
+        Self(watch::Sender::new(value))
     }
 
     pub fn get(&self) -> Arc<T> {
         self.0.borrow().clone()
     }
 
-    pub fn set(&self, value: T) {
-        self.0.send_replace(Arc::new(value));
+    pub fn set(&self, value: impl Into<Arc<T>>) {
+        self.0.send_replace(value.into());
     }
 }
 

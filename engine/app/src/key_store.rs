@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use clawtrail_schemas::ProfileId;
@@ -11,7 +11,9 @@ use indexmap::IndexMap;
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::StateDir;
+use crate::error::AtPath;
+use crate::settings::{create_private_dir, write_private};
+use crate::{Error, StateDir};
 
 const FILE_BYTES_MAX: u64 = 8 * 1024 * 1024;
 const GROUP_AND_OTHERS: u32 = 0o077;
@@ -65,6 +67,26 @@ impl StoredKeys {
         }
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         serde_json::from_slice(json).map_err(|error| KeyStoreError::Damaged(path, error.line()))
+    }
+
+    /// Reads, changes and replaces the file under a lock, so that no other change is lost.
+    pub fn update<T>(
+        state_dir: &StateDir,
+        change: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        create_private_dir(state_dir.path())?;
+        // The file itself cannot hold the lock, since it is replaced.
+        let lock_path = state_dir.keys().with_extension("lock");
+        let lock = File::options().create(true).append(true).mode(0o600).open(&lock_path);
+        let _lock = lock.and_then(|file| file.lock().map(|()| file)).at(&lock_path)?;
+
+        let mut keys = Self::read(state_dir)?;
+        let outcome = change(&mut keys)?;
+        let json = serde_json::to_string_pretty(&keys).expect("keys are plain data");
+        // If it is a link, it stays one.
+        let path = state_dir.keys().canonicalize().unwrap_or_else(|_| state_dir.keys());
+        write_private(&path, &(json + "\n"))?;
+        Ok(outcome)
     }
 }
 

@@ -19,6 +19,8 @@ mod relay;
 mod runner;
 pub mod servers;
 mod settings;
+mod stamp;
+mod workspace;
 mod writer;
 
 pub use clawtrail_core as core;

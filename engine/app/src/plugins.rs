@@ -1,5 +1,6 @@
 //! The plugins on offer, and the instances that a config makes of them.
 
+mod chains;
 mod channels;
 mod endpoint;
 pub(crate) mod profiles;
@@ -16,12 +17,15 @@ use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
 use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
+pub(crate) use self::chains::{Chain, Link, Purpose};
 use self::channels::Accounts;
 use self::providers::Providers;
+pub(crate) use self::providers::cure_for_unknown;
 use crate::config::{ConfigError, Fault, LoadedConfig, Report, expectation};
 use crate::key_store::StoredKeys;
+use crate::workspace::Workspaces;
 
-const DEFAULT_API: &str = "openai-completions";
+pub(crate) const DEFAULT_API: &str = "openai-completions";
 
 type Factory<Settings, Plugin> =
     Box<dyn Fn(&Settings) -> Result<Arc<Plugin>, SetupError> + Send + Sync>;
@@ -41,6 +45,7 @@ pub(crate) struct Plugins {
     /// The key of each profile that has one.
     #[allow(dead_code)]
     pub credentials: HashMap<ProfileId, Credential>,
+    pub chains: Vec<Chain>,
     pub channels: BTreeMap<ChannelId, Accounts>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     /// All that is to be said of the config, now that the plugins have seen it.
@@ -86,20 +91,18 @@ impl Catalog {
     }
 
     /// Setting a plugin up calls nothing, so it is also how its settings are checked.
-    pub fn check(&self, loaded: &LoadedConfig, stored: &StoredKeys) -> Report {
-        self.set_up_what_works(loaded, stored).report
-    }
-
-    fn set_up_what_works(&self, loaded: &LoadedConfig, stored: &StoredKeys) -> Plugins {
+    pub fn set_up_what_works(&self, loaded: &LoadedConfig, stored: &StoredKeys) -> Plugins {
         let mut report = loaded.report.clone();
         let channels = channels::set_up(self, &loaded.config, &mut report);
-        let Providers { instances, rules, credentials } =
-            providers::set_up(self, loaded, stored, &mut report);
+        let providers = providers::set_up(self, loaded, stored, &mut report);
+        let chains = chains::of(&loaded.config, &providers);
+        let Providers { instances, rules, credentials, .. } = providers;
         let tools = self.tools.clone();
         Plugins {
             providers: instances,
             provider_rules: rules,
             credentials,
+            chains,
             channels,
             tools,
             report,
@@ -108,7 +111,7 @@ impl Catalog {
 }
 
 impl Plugins {
-    pub fn rules(&self, loaded: &LoadedConfig) -> Rules {
+    pub fn rules(&self, loaded: &LoadedConfig, workspaces: &Workspaces) -> Rules {
         let channels = self.channels.iter().map(|(id, accounts)| (id.clone(), accounts.rule()));
         let rule = |tool: &Arc<dyn Tool>| ToolRule {
             definition: tool.definition(),
@@ -119,7 +122,7 @@ impl Plugins {
             tools: self.tools.values().map(rule).collect(),
             providers: self.provider_rules.clone(),
             host: host_name(),
-            ..Surroundings::default()
+            workspaces: workspaces.files(),
         };
         Rules::new(loaded.config.clone(), loaded.logged.clone(), surroundings)
     }

@@ -54,6 +54,11 @@ impl StateDir {
         self.0.join("auth.json")
     }
 
+    /// The default agent's, unless the config names another.
+    pub fn workspace(&self) -> PathBuf {
+        self.0.join("workspace")
+    }
+
     pub fn postgres(&self) -> PathBuf {
         self.0.join("postgres")
     }
@@ -103,5 +108,7 @@ pub(crate) fn write_private(path: &Path, text: &str) -> Result<(), FileError> {
     create_private_dir(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder).at(folder)?;
     file.write_all(text.as_bytes()).and_then(|()| file.as_file().sync_data()).at(path)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error).at(path)
+    file.persist(path).map_err(|failed| failed.error).at(path)?;
+    // Without this, a power cut could bring the old file back.
+    fs::File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
 }

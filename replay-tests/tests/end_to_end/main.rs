@@ -8,6 +8,7 @@ mod crashes;
 mod deliveries;
 mod embedding;
 mod inbound;
+mod keys;
 mod operations;
 mod relay;
 mod rig;

@@ -9,8 +9,8 @@ use super::context::Context;
 use super::terminal::{say, say_json};
 use crate::Error;
 use crate::config::{ConfigError, Files, LoadedConfig, Problem, json_schema};
-use crate::key_store::StoredKeys;
 use crate::plugins::Catalog;
+use crate::workspace::Workspaces;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -46,7 +46,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
         return Ok(Verdict::Yes);
     };
     let path = file.as_ref().unwrap_or(&context.config_path);
-    let findings = check(path, &StoredKeys::read(&context.settings.state_dir)?)?;
+    let findings = check(context, path)?;
     if json {
         say_json(&findings)?
     } else {
@@ -55,14 +55,17 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
     Ok(findings.ok.into())
 }
 
-fn check(path: &Path, stored: &StoredKeys) -> Result<Findings, ConfigError> {
+fn check(context: &Context, path: &Path) -> Result<Findings, Error> {
     let (problems, ignored) = match LoadedConfig::examine(path, &mut Files::default()) {
         Ok(loaded) => {
-            let report = Catalog::built_in().check(&loaded, stored);
-            (report.problems(), report.ignored().to_vec())
+            let report =
+                Catalog::built_in().set_up_what_works(&loaded, &context.stored_keys()?).report;
+            let mut problems = report.problems();
+            problems.extend(Workspaces::read(&loaded, &context.settings.state_dir).problems());
+            (problems, report.ignored().to_vec())
         }
         Err(ConfigError::Invalid(problems)) => (problems, Vec::new()),
-        Err(unread) => return Err(unread),
+        Err(unread) => return Err(unread.into()),
     };
     Ok(Findings { ok: !problems.iter().any(Problem::is_error), problems, ignored })
 }

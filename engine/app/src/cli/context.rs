@@ -6,8 +6,10 @@ use std::path::PathBuf;
 
 use clawtrail_schemas::config::{Gateway, Secret};
 
+use super::terminal::remark;
 use crate::client::{Client, ClientError};
 use crate::config::{ConfigError, Files, LoadedConfig};
+use crate::key_store::{KeyStoreError, StoredKeys};
 use crate::{Error, Settings, StateDir};
 
 #[derive(clap::Args)]
@@ -66,6 +68,20 @@ impl Context {
     /// Its errors are told when its plugins are set up, together with theirs.
     pub fn config(&self) -> Result<LoadedConfig, ConfigError> {
         LoadedConfig::examine(&self.config_path, &mut Files::default())
+    }
+
+    /// For commands that must work before there is a config, and while it cannot be read.
+    pub fn config_or_blank(&self) -> Result<LoadedConfig, ConfigError> {
+        self.config().or_else(|error| {
+            if !matches!(error, ConfigError::Missing(_)) {
+                remark("the config is left aside; `clawtrail config check` says what is wrong");
+            }
+            LoadedConfig::blank(&self.config_path)
+        })
+    }
+
+    pub fn stored_keys(&self) -> Result<StoredKeys, KeyStoreError> {
+        StoredKeys::read(&self.settings.state_dir)
     }
 
     pub fn endpoint(&self, arg: &GatewayArg) -> Endpoint {

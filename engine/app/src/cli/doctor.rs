@@ -1,5 +1,6 @@
 //! `clawtrail doctor`
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::net::{SocketAddr, TcpListener};
 
@@ -13,7 +14,8 @@ use crate::config::LoadedConfig;
 use crate::gateway::{chosen_token, listen_address};
 use crate::key_store::StoredKeys;
 use crate::log::Log;
-use crate::plugins::Catalog;
+use crate::plugins::{Catalog, Chain, Plugins};
+use crate::workspace::Workspaces;
 use crate::{Error, relay, servers};
 
 #[derive(clap::Args)]
@@ -44,17 +46,26 @@ impl Check {
 pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     let loaded = context.config();
     let settings = &context.settings;
+    let stored = context.stored_keys().map_err(|error| error.to_string());
+    let plugins = loaded.as_ref().map_err(ToString::to_string).and_then(|loaded| {
+        let none = StoredKeys::default();
+        let plugins = Catalog::built_in().set_up(loaded, stored.as_ref().unwrap_or(&none));
+        Ok((loaded, plugins.map_err(|error| error.to_string())?))
+    });
     let mut checks = vec![
-        Check::new(
-            "config",
-            loaded.as_ref().map_err(ToString::to_string).and_then(|loaded| config(context, loaded)),
-        ),
+        Check::new("config", plugins.as_ref().map(|(loaded, plugins)| config(loaded, plugins))),
         Check::new("state", state_dir(context)),
         Check::new("postgres", postgres(settings.database_url.as_ref()).await),
         Check::new("nats", nats(settings.nats_url.as_ref()).await),
     ];
     if let Ok(loaded) = &loaded {
         checks.push(Check::new("port", port(context, loaded).await));
+        checks.push(Check::new("prompt", workspaces(context, loaded)));
+    }
+    match (stored, &plugins) {
+        (Err(problem), _) => checks.push(Check::new("keys", Err(problem))),
+        (Ok(_), Ok((_, plugins))) => checks.push(Check::new("keys", keys(plugins))),
+        (Ok(_), Err(_)) => {}
     }
 
     for check in &checks {
@@ -72,24 +83,45 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
     Ok(checks.iter().all(|check| check.ok).into())
 }
 
-fn config(context: &Context, loaded: &LoadedConfig) -> Result<String, String> {
-    let stored =
-        StoredKeys::read(&context.settings.state_dir).map_err(|error| error.to_string())?;
-    let plugins = Catalog::built_in().set_up(loaded, &stored).map_err(|error| error.to_string())?;
-    let model = loaded
-        .config
-        .agents
-        .defaults
-        .model
-        .as_ref()
-        .map_or("a model for each agent", |model| model.primary.as_str());
+fn config(loaded: &LoadedConfig, plugins: &Plugins) -> String {
+    let choice = loaded.config.agents.defaults.model.as_ref();
+    let model = choice.map_or("a model for each agent", |model| model.primary.as_str());
     let report = &plugins.report;
-    Ok(match (report.problems().len(), report.ignored().len()) {
+    match (report.problems().len(), report.ignored().len()) {
         (0, 0) => format!("uses {model}"),
         (warnings, ignored) => format!(
             "uses {model}; `clawtrail config check` lists its warnings ({warnings}) and ignored keys ({ignored})"
         ),
-    })
+    }
+}
+
+/// It fails only if some chain is left with no model at all.
+fn keys(plugins: &Plugins) -> Result<String, String> {
+    let links = plugins.chains.iter().flat_map(|chain| &chain.models);
+    let lacking = links.filter(|link| !link.callable).map(|link| link.provider.as_str());
+    let lacking = Vec::from_iter(lacking.collect::<BTreeSet<_>>());
+    let Some(first) = lacking.first() else {
+        return Ok("every model in use can be called".to_owned());
+    };
+    let detail = format!(
+        "no usable key for {}; run `clawtrail auth add {first}`, or see `clawtrail config check`",
+        lacking.join(", ")
+    );
+    let has_a_model = |chain: &Chain| chain.models.iter().any(|link| link.callable);
+    if plugins.chains.iter().all(has_a_model) { Ok(detail) } else { Err(detail) }
+}
+
+fn workspaces(context: &Context, loaded: &LoadedConfig) -> Result<String, String> {
+    let workspaces = Workspaces::read(loaded, &context.settings.state_dir);
+    if let Some(problem) = workspaces.problems().next() {
+        return Err(problem.to_string());
+    }
+    let described = workspaces.by_agent().map(|(agent, folder, files)| {
+        let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
+        let names = if names.is_empty() { "no files".to_owned() } else { names.join(", ") };
+        format!("{agent} has {names} in {}", folder.display())
+    });
+    Ok(described.collect::<Vec<_>>().join("; "))
 }
 
 fn state_dir(context: &Context) -> Result<String, String> {

@@ -1,5 +1,6 @@
 //! The command line, one file a command. Exit 0 is yes, 1 is no, and 2 is an error.
 
+mod auth;
 mod chat;
 mod config;
 mod context;
@@ -10,6 +11,7 @@ mod describe;
 mod doctor;
 mod events;
 mod init;
+mod models;
 mod operate;
 mod recovery;
 mod report;
@@ -55,6 +57,10 @@ enum Command {
     Init(init::Args),
     /// Check a config, or print its JSON Schema
     Config(config::Args),
+    /// Store, list and remove the keys of model providers
+    Auth(auth::Args),
+    /// Show each agent's models, or the providers that need no setting up
+    Models(models::Args),
     /// Check that this machine and config can run a gateway
     Doctor(doctor::Args),
     /// Run the gateway
@@ -121,6 +127,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Demo => demo::run(&context).await,
             Command::Init(args) => init::run(&context, &args),
             Command::Config(args) => config::run(&context, args),
+            Command::Auth(args) => auth::run(&context, args),
+            Command::Models(args) => models::run(&context, &args),
             Command::Doctor(args) => doctor::run(&context, &args).await,
             Command::Serve(args) => serve::run(context, &args).await,
             Command::Chat(args) => chat::run(&context, args).await,

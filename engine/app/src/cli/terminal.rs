@@ -41,6 +41,16 @@ pub(super) fn say(line: impl AsRef<str>) -> io::Result<()> {
     writeln!(io::stdout(), "{}", escape(line.as_ref()))
 }
 
+/// With each column as wide as its widest cell.
+pub(super) fn say_table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> io::Result<()> {
+    let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; COLUMNS] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    rows.iter().try_for_each(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  "));
+        say(cells.collect::<String>().trim_end())
+    })
+}
+
 pub(super) fn say_json(value: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
 }

@@ -14,7 +14,9 @@ use super::resolve::Resolver;
 use super::schema::Shape;
 use super::secrets::Secrets;
 use super::variables::{Lookup, Variables};
-use super::{LoadedConfig, PresetKey, Source, deserialize, include, migrate, redaction, syntax};
+use super::{
+    LoadedConfig, PresetKey, Source, deserialize, include, migrate, model_names, redaction, syntax,
+};
 
 /// Whether these sections' references are needed depends on the plugins, or on the command.
 const NEEDED_ON_DEMAND: [&str; 4] = ["channels", "models", "auth", "gateway"];
@@ -51,6 +53,7 @@ pub(super) fn load(
         .visit(&mut tree, Shape::root());
     let needed = tree.entries().filter(|(name, _)| !NEEDED_ON_DEMAND.contains(&name.as_str()));
     problems.extend(needed.flat_map(|(_, section)| section.unresolved()));
+    model_names::resolve(&mut tree, &mut problems);
 
     let Some(config) = deserialize::deserialize(&mut tree, &mut problems) else {
         return Err(failure(problems));

@@ -8,6 +8,7 @@ mod files;
 mod include;
 mod load;
 mod migrate;
+mod model_names;
 mod problem;
 mod redaction;
 mod report;
@@ -22,10 +23,12 @@ mod variables;
 pub(crate) use check::{DEFAULTS, check_dm_policy, chosen_models};
 pub(crate) use deserialize::expectation;
 pub(crate) use files::Files;
+pub(crate) use model_names::provider_named;
 pub(crate) use problem::Fault;
 pub use problem::{ConfigError, Place, Problem, Severity};
 pub(crate) use report::{Key, Report};
 pub use schema::json_schema;
+pub(crate) use secrets::in_home;
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -76,6 +79,16 @@ impl LoadedConfig {
     /// Keeps its errors in the report, so that those of the plugins can be told along with them.
     pub(crate) fn examine(path: &Path, files: &mut Files) -> Result<Self, ConfigError> {
         load_file(path, files).map(Self::checked)
+    }
+
+    /// A config that says nothing, with the variables that one at `path` would have.
+    pub(crate) fn blank(path: &Path) -> Result<Self, ConfigError> {
+        load::load("{}", Some(path), &|name| std::env::var(name).ok(), &mut Files::default())
+    }
+
+    /// What its relative paths start from.
+    pub(crate) fn folder(&self) -> &Path {
+        self.source.as_ref().map_or(Path::new("."), |source| include::folder_of(&source.path))
     }
 
     fn checked(mut self) -> Self {

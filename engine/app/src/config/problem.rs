@@ -82,7 +82,7 @@ impl Problem {
 }
 
 impl Place {
-    pub(super) fn in_file(path: &Path) -> Self {
+    pub(crate) fn in_file(path: &Path) -> Self {
         Self { file: Some(path.to_string_lossy().into()), ..Self::default() }
     }
 

@@ -23,6 +23,12 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
         "description": "The files that secret references name, each as `{ source, path, mode }`.",
         "type": "object",
     } } });
+    let alias = json!({ "type": "string", "description": "It may stand wherever a model does." });
+    schema["$defs"]["AgentDefaults"]["properties"]["models"] = json!({
+        "description": "By `provider/model`.",
+        "type": "object",
+        "additionalProperties": { "type": "object", "properties": { "alias": alias } },
+    });
     schema
 });
 

@@ -43,7 +43,7 @@ impl Secrets<'_> {
             let cure = r#"add it to secrets.providers, like { source: "file", path: "keys.json" }"#;
             Fault::error(format!("there is no secret provider {name:?} with a path"), cure)
         })?;
-        let path = self.folder.join(in_home(variables.expand(written)?));
+        let path = self.folder.join(in_home(&variables.expand(written)?));
         let text = self.files.read(&path).map_err(|error| {
             let cure = format!("check secrets.providers.{name}.path");
             Fault::error(format!("cannot read the secrets in {written}: {error}"), cure)
@@ -62,7 +62,8 @@ impl Secrets<'_> {
     }
 }
 
-fn in_home(path: String) -> PathBuf {
-    let expanded = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    expanded.unwrap_or_else(|| path.into())
+/// With a leading `~` expanded.
+pub(crate) fn in_home(path: &str) -> PathBuf {
+    let rest = Path::new(path).strip_prefix("~").ok();
+    rest.and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
 }

@@ -1,8 +1,7 @@
 //! Telling a misspelt word from one that is simply not ours.
 
 /// OpenClaw's own keys that look like a misspelling of one of ours, by the type that holds them.
-const LOOKALIKES: [(&str, &[&str]); 4] = [
-    ("AgentDefaults", &["models"]),
+const LOOKALIKES: [(&str, &[&str]); 3] = [
     ("Agent", &["models"]),
     ("ChannelConfig", &["account", "accountId", "dmHistoryLimit"]),
     ("Session", &["scope"]),

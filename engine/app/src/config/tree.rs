@@ -79,6 +79,14 @@ impl Node {
         if let Content::List(items) = &self.content { items } else { &[] }
     }
 
+    pub fn children_mut(&mut self) -> Vec<&mut Self> {
+        match &mut self.content {
+            Content::List(items) => items.iter_mut().collect(),
+            Content::Map(entries) => entries.values_mut().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn children(&self) -> impl Iterator<Item = &Self> {
         self.entries().map(|(_, entry)| entry).chain(self.items())
     }
@@ -89,6 +97,10 @@ impl Node {
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Self> {
         self.entries_mut()?.get_mut(name)
+    }
+
+    pub fn at_mut(&mut self, dotted: &str) -> Option<&mut Self> {
+        dotted.split('.').try_fold(self, |node, name| node.get_mut(name))
     }
 
     pub fn take(&mut self, name: &str) -> Option<Self> {

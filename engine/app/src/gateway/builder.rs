@@ -10,12 +10,11 @@ use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::reload::{self, Reloader};
+use super::reload::{InForce, Reloader};
 use super::{Gateway, Runs, Shared, http};
 use crate::clock::Clock;
 use crate::config::LoadedConfig;
 use crate::current::Current;
-use crate::key_store::StoredKeys;
 use crate::log::{Appender, Contents, Log, Rebuilt};
 use crate::plugins::Catalog;
 use crate::relay::{self, Relay};
@@ -74,10 +73,8 @@ impl Builder {
     pub async fn start(self) -> Result<Gateway, Error> {
         let Self { settings, loaded, catalog, listen } = self;
         let config = &loaded.config;
-        let plugins = catalog.set_up(&loaded, &StoredKeys::read(&settings.state_dir)?)?;
-        let remarks = reload::remarks(&plugins.report);
-        remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
-        let plugins = Current::new(plugins);
+        let in_force = InForce::set_up(&catalog, loaded.clone(), &settings.state_dir)?;
+        let plugins = Current::shared(in_force.plugins.clone());
         let address = listen.unwrap_or_else(|| listen_address(config));
         let token = token_in_force(address, &settings, config)?;
         let cannot_listen = |source| Error::Listen { address, source };
@@ -107,7 +104,7 @@ impl Builder {
         );
         let mut writer = Writer {
             clock: Clock::after(state.at),
-            engine: Engine::new(plugins.get().rules(&loaded), state),
+            engine: Engine::new(in_force.rules(), state),
             runner: Runner::new(plugins.clone(), contents.clone(), runs.clone(), handle.clone()),
             log: log.clone(),
             contents: contents.clone(),
@@ -133,9 +130,15 @@ impl Builder {
         });
         let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
         let serving = tokio::spawn(http::serve(listener, shared.clone()));
-        let reloader =
-            Reloader { catalog, settings, address, at_start: loaded, shared: shared.clone() };
-        let watching = tokio::spawn(reloader.watch(remarks));
+        let reloader = Reloader {
+            catalog,
+            settings,
+            address,
+            at_start: loaded.config,
+            shared: shared.clone(),
+            in_force,
+        };
+        let watching = tokio::spawn(reloader.watch());
         let tasks = [serving, relaying, watching].map(AbortOnDropHandle::new);
         Ok(Gateway { address, token, shared, writer, tasks, postgres, nats })
     }

@@ -116,14 +116,14 @@ fn the_default_account_that_a_channels_own_settings_make_is_judged_too() {
 fn openclaws_own_keys_are_ignored_however_much_they_look_like_ours() {
     let checked = Folder::with(
         r#"{ $schema: "./config.schema.json", hooks: {}, session: { scope: "per-sender" },
-  agents: { defaults: { model: "scripted/echo", models: {} } },
+  agents: { defaults: { model: "scripted/echo", models: { "a/b": { params: {} } } } },
   channels: { signal: { account: "+1", dmHistoryLimit: 3, groups: { g: { tools: {} } } } } }"#,
     )
     .check(&[]);
     assert_lines(&checked.errors, &[]);
     assert_eq!(
         checked.ignored,
-        ["hooks", "session.scope", "agents.defaults.models", "channels.signal"]
+        ["hooks", "session.scope", "agents.defaults.models.a/b.params", "channels.signal"]
     );
 }
 

@@ -1,6 +1,7 @@
 //! A folder with a config in it, and `clawtrail config check` run there.
 
 use std::fs;
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -24,6 +25,12 @@ impl Folder {
         Self(tempfile::tempdir().unwrap()).and(MAIN, config)
     }
 
+    pub fn without_config() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        fs::create_dir(folder.path("")).unwrap();
+        folder
+    }
+
     pub fn and(self, name: &str, text: &str) -> Self {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
@@ -35,11 +42,41 @@ impl Folder {
     }
 
     pub fn run(&self, arguments: &[&str], variables: &[(&str, &str)]) -> (i32, String) {
+        self.run_with_input(arguments, variables, b"")
+    }
+
+    pub fn run_with_input(
+        &self,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+        input: &[u8],
+    ) -> (i32, String) {
+        let mut stdin = tempfile::tempfile().unwrap();
+        stdin.write_all(input).and_then(|()| stdin.rewind()).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_clawtrail"));
         command.current_dir(self.path("")).env_clear().envs(variables.iter().copied());
+        command.env("CLAWTRAIL_CONFIG", MAIN).stdin(stdin);
         let output = command.args(["--state-dir", "state"]).args(arguments).output().unwrap();
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         (output.status.code().unwrap(), said)
+    }
+
+    pub fn json_lines(&self, arguments: &[&str], variables: &[(&str, &str)]) -> Vec<Value> {
+        let (_, said) = self.run(&[arguments, &["--json"]].concat(), variables);
+        said.lines().map(|line| serde_json::from_str(line).expect(&said)).collect()
+    }
+
+    /// Of each line of JSON, those of these texts that it has.
+    pub fn rows(
+        &self,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+        fields: &[&str],
+    ) -> Vec<String> {
+        let row = |line: &Value| {
+            fields.iter().filter_map(|field| line[field].as_str()).collect::<Vec<_>>().join(" ")
+        };
+        self.json_lines(arguments, variables).iter().map(row).collect()
     }
 
     pub fn check(&self, variables: &[(&str, &str)]) -> Checked {
@@ -55,6 +92,11 @@ impl Folder {
         let ignored = serde_json::from_value(found["ignored"].clone()).unwrap();
         Checked { errors, warnings, ignored }
     }
+}
+
+/// As PowerShell saves it.
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 fn one_line(problem: &Value) -> String {

@@ -1,7 +1,10 @@
 //! Reading and checking configs, through the library and through `clawtrail config`.
 
+mod auth;
 mod check;
 mod folder;
 mod includes;
+mod models;
 mod references;
 mod samples;
+mod workspaces;

@@ -5,8 +5,8 @@ mod key;
 mod table;
 mod target;
 
-pub use table::Mismatch;
 pub(crate) use table::Table;
+pub use table::{Mismatch, default_agent};
 pub use target::Target;
 
 use clawtrail_projections::BoundConversation;

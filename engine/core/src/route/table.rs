@@ -202,7 +202,7 @@ fn trimmed(id: &ExternalId) -> &str {
     id.as_str().trim()
 }
 
-fn default_agent(config: &Config) -> Option<(AgentId, DefaultBy)> {
+pub fn default_agent(config: &Config) -> Option<(AgentId, DefaultBy)> {
     let agents = &config.agents;
     let marked = agents
         .entries

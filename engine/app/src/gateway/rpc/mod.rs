@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
 use clawtrail_schemas::ExternalId;
-use clawtrail_schemas::rpc::{ConnectParams, Hello, Request};
+use clawtrail_schemas::rpc::{ConnectParams, Hello, Listing, Request};
 use futures_util::stream::SplitStream;
 use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
@@ -26,8 +26,8 @@ use super::Shared;
 use super::http::BODY_BYTES_MAX;
 use crate::clock;
 
-const OWN_METHODS: [&str; 6] =
-    ["connect", "agent", "agent.wait", "health", "status", "sessions.subscribe"];
+const OWN_METHODS: [&str; 7] =
+    ["connect", "agent", "agent.wait", "health", "status", "models.list", "sessions.subscribe"];
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
 const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
 const TICK: Duration = Duration::from_secs(30);
@@ -140,6 +140,11 @@ impl Connection {
             }
             "health" => {
                 outbox.respond(call.id, shared.health());
+                Ok(())
+            }
+            "models.list" => {
+                let items = shared.plugins.get().chains.clone();
+                outbox.respond(call.id, Listing { items, more: false });
                 Ok(())
             }
             "status" => self

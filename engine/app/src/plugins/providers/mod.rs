@@ -23,6 +23,8 @@ const SCRIPTED: &str = "scripted";
 pub(super) struct Providers {
     pub instances: BTreeMap<String, Arc<dyn Provider>>,
     pub rules: BTreeMap<String, ProviderRule>,
+    /// The protocol that each is called in.
+    pub apis: BTreeMap<String, String>,
     pub credentials: HashMap<ProfileId, Credential>,
 }
 

@@ -32,6 +32,7 @@ impl Setup<'_> {
         let described = self.keyring.loaded.config.models.provider(self.name);
         let mut config = described.cloned().unwrap_or_default();
         let api = self.api(&config, preset)?;
+        providers.apis.insert(self.name.to_owned(), api.clone());
         self.report.require(&key, &[]);
         if self.report.has_gap(&key) {
             return None;
