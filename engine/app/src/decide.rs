@@ -5,6 +5,7 @@ use clawtrail_core::route::{self, Route};
 use clawtrail_core::spawn::Allowance;
 use clawtrail_core::{Message, Rules, Source};
 use clawtrail_plugins::channels::TelegramChat;
+use clawtrail_plugins::providers::failure;
 use clawtrail_schemas::config::PeerMatch;
 use clawtrail_schemas::events::{DropReason, Overrides, PlanRequest};
 use clawtrail_schemas::{
@@ -30,6 +31,7 @@ enum Question {
     Telegram(TelegramInput),
     Spawn(SpawnInput),
     Delivery(Box<DeliveryInput>),
+    Failure(FailureInput),
 }
 
 #[derive(Deserialize)]
@@ -83,6 +85,14 @@ struct LooseAddress {
     thread_id: Option<Pattern>,
 }
 
+#[derive(Deserialize)]
+struct FailureInput {
+    provider: String,
+    status: u16,
+    #[serde(default)]
+    body: String,
+}
+
 /// Takes `{"kind", "config", "input"}`. The error says what is wrong with it.
 pub fn decide(case: &str) -> Result<Value, String> {
     let Case { config, question } =
@@ -94,6 +104,7 @@ pub fn decide(case: &str) -> Result<Value, String> {
         Question::Telegram(input) => decide_telegram(&rules, &input),
         Question::Spawn(input) => decide_spawn(&rules, input),
         Question::Delivery(input) => decide_delivery(&rules, *input)?,
+        Question::Failure(input) => decide_failure(&input),
     })
 }
 
@@ -169,6 +180,13 @@ fn decide_delivery(rules: &Rules, input: DeliveryInput) -> Result<Value, String>
         turn_source: input.turn_source.map(parse).transpose()?,
     };
     Ok(json!(plan::decide(rules, &request)))
+}
+
+fn decide_failure(FailureInput { provider, status, body }: &FailureInput) -> Value {
+    match failure::classify(provider, *status, body) {
+        Some(reason) => json!({ "reason": reason }),
+        None => json!({}),
+    }
 }
 
 fn account(written: Option<&Pattern>) -> AccountId {

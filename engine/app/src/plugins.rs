@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use clawtrail_core::{ChannelRule, ProviderRule, Rules, Surroundings, ToolRule};
 use clawtrail_plugins::channels::Webhook;
-use clawtrail_plugins::providers::OpenAiCompletions;
+use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
@@ -57,6 +57,8 @@ impl Catalog {
         let (providers, channels, tools) = Default::default();
         let mut catalog = Self { providers, channels, tools };
         catalog.add_provider(DEFAULT_API, OpenAiCompletions::new);
+        catalog.add_provider("openai-responses", OpenAiResponses::new);
+        catalog.add_provider("anthropic-messages", AnthropicMessages::new);
         catalog.add_channel("webhook", Webhook::new);
         catalog
     }

@@ -5,18 +5,26 @@ use std::time::Duration;
 
 use clawtrail_sdk::SetupError;
 use clawtrail_sdk::schemas::config::Secret;
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, ClientBuilder, Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const EXCERPT_BYTES_MAX: usize = 8 * 1024;
+pub(crate) const EXCERPT_BYTES_MAX: usize = 8 * 1024;
 
 /// `silence_max` bounds each wait for more of a response.
 pub(crate) fn client(silence_max: Duration) -> Result<Client, SetupError> {
-    Client::builder()
+    build(Client::builder().read_timeout(silence_max))
+}
+
+/// For a caller that bounds each wait itself.
+pub(crate) fn patient_client() -> Result<Client, SetupError> {
+    build(Client::builder())
+}
+
+fn build(builder: ClientBuilder) -> Result<Client, SetupError> {
+    builder
         // A redirect could carry a key, or a user's words, to another host.
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(silence_max)
         .user_agent(concat!("clawtrail/", env!("CARGO_PKG_VERSION")))
         .build()
         .map_err(|error| SetupError(format!("cannot set up HTTP: {}", describe(error))))
@@ -38,13 +46,17 @@ pub(crate) fn describe(error: reqwest::Error) -> String {
 /// The start of a body. Reading a short one to its end also lets the connection be used again.
 pub(crate) async fn excerpt(mut response: Response) -> String {
     let mut body = Vec::new();
-    while body.len() < EXCERPT_BYTES_MAX
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        body.extend_from_slice(&chunk);
+    while body.len() < EXCERPT_BYTES_MAX {
+        match response.chunk().await {
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Ok(None) => return String::from_utf8_lossy(&body).into_owned(),
+            Err(_) => break,
+        }
     }
     body.truncate(EXCERPT_BYTES_MAX);
-    String::from_utf8_lossy(&body).into_owned()
+    // The last word may be the first half of a secret, which scrubbing would not know.
+    let is_in_word = |letter: char| !letter.is_whitespace() && letter != '"';
+    String::from_utf8_lossy(&body).trim_end_matches(is_in_word).to_owned()
 }
 
 /// All that a server might quote back and that could be a credential: each secret, and each word

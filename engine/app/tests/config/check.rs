@@ -132,7 +132,7 @@ fn a_provider_that_cannot_be_called_is_a_warning_and_one_that_does_not_exist_an_
     let folder = Folder::with(
         r#"{
   agents: { defaults: { model: "openai/gpt", subagents: { model: "nowhere/small" } } },
-  models: { providers: [{ id: "proxy", api: "anthropic-messages", apiKey: "${UNSET}" }] },
+  models: { providers: [{ id: "proxy", api: "bedrock-converse-stream", apiKey: "${UNSET}" }] },
 }"#,
     );
     let (checked, api) = (folder.check(&[]), ("main.json5:3 models.providers[0].api", "will fail"));
