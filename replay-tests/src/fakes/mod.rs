@@ -1,7 +1,9 @@
 mod model;
 mod receiver;
 
-pub use model::{Answer, Chat, ChatMessage, FakeModel};
+pub use model::{
+    Answer, Chat, ChatCall, ChatMessage, ChatTool, Dialect, Ending, FakeModel, Part, Protocol,
+};
 pub use receiver::{Delivered, FakeReceiver};
 
 use std::net::SocketAddr;

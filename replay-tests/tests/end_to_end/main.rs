@@ -10,6 +10,7 @@ mod embedding;
 mod inbound;
 mod keys;
 mod operations;
+mod protocols;
 mod relay;
 mod rig;
 mod routing;

@@ -18,6 +18,7 @@ type Waiting = Arc<Mutex<HashMap<String, Vec<oneshot::Sender<String>>>>>;
 pub async fn run(run: Run) -> Outcome {
     let script = if run.workload == Workload::Turn { Chat::echo } else { Chat::delegate };
     let model = FakeModel::start(move |chat| ready(script(&chat))).await;
+    model.set_caching(false);
     let waiting = Waiting::default();
     let receiver = FakeReceiver::start({
         let waiting = waiting.clone();
