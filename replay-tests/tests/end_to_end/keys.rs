@@ -131,3 +131,57 @@ async fn an_edit_to_the_last_of_many_workspaces_is_taken_up_and_other_files_are_
     }
     assert_eq!(count(&site.events().await, "config.applied"), 2);
 }
+
+#[tokio::test]
+async fn a_local_preset_needs_only_its_host_and_port_and_a_dotted_name_works() {
+    let mut rig = Rig::prepare(Chat::echo, |_| 200).await;
+    let address = rig.site.config["models"]["providers"]["local"]["baseUrl"].take();
+    let address = address.as_str().unwrap().strip_suffix("/v1").unwrap();
+    rig.site.config["models"]["providers"] = json!({ "llama.cpp": { "baseUrl": address } });
+    rig.site.config["agents"]["defaults"]["model"] = "llama.cpp/small".into();
+    add(&rig.site, "llama.cpp", MODEL_KEY).await;
+    rig.site.start().await;
+    rig.say("m1", "u1", "hello").await;
+    assert_eq!(rig.replies().await, ["echo: hello"]);
+}
+
+#[tokio::test]
+async fn a_presets_variable_is_not_sent_to_another_server() {
+    let mut rig = keyless_rig().await;
+    let entry = rig.site.config["models"]["providers"]["local"].take();
+    rig.site.config["models"]["providers"] = json!({ "groq": entry });
+    rig.site.config["agents"]["defaults"]["model"] = "groq/small".into();
+    rig.site.variables.insert("GROQ_API_KEY", MODEL_KEY.into());
+    rig.site.start().await;
+    rig.say("m1", "u1", "hello").await;
+
+    // The fake hands a call to its script only if it has this very key.
+    assert_eq!((rig.replies().await.len(), rig.model.count()), (1, 0));
+    assert!(rig.site.process_log().contains("GROQ_API_KEY is for another server"));
+}
+
+#[tokio::test]
+async fn a_preset_behind_a_proxy_keeps_its_protocol_and_its_quirks() {
+    let mut rig = Rig::prepare(Chat::echo, |_| 200).await;
+    let address = rig.site.config["models"]["providers"]["local"]["baseUrl"].take();
+    let entry = json!({ "baseUrl": address, "apiKey": "${KEY}" });
+    let names = ["anthropic", "mistral", "groq"];
+    rig.site.config["models"]["providers"] =
+        names.map(|name| (name, entry.clone())).into_iter().collect();
+    let agents = names.map(|name| (name, json!({ "model": format!("{name}/small") })));
+    rig.site.config["agents"]["entries"] = agents.into_iter().collect();
+    rig.site.config["agents"]["defaults"]["model"] = "groq/small".into();
+    rig.site.start().await;
+    for name in names {
+        let said =
+            rig.site.run(&["send", "--session", &format!("agent:{name}:main"), "hello"]).await;
+        assert_eq!(said.code, 0, "{said:?}");
+    }
+
+    let traits = |chat: &Chat| {
+        let body: Value = serde_json::from_slice(&chat.body).unwrap();
+        (chat.headers.contains_key("x-api-key"), body.get("stream_options").is_some())
+    };
+    let seen: Vec<_> = rig.model.seen().iter().map(traits).collect();
+    assert_eq!(seen, [(true, false), (false, false), (false, true)]);
+}

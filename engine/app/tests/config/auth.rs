@@ -121,6 +121,7 @@ fn profiles_are_the_default_one_then_the_configs_then_the_stored_ones() {
     "groq:vault": { provider: "groq", key: { source: "file", provider: "vault", id: "/k" } },
     "groq:spare": { provider: "groq" },
     "groq:me": { provider: "groq", mode: "oauth" },
+    "groq:slip": { provider: "grog", key: "sk-x" },
   } },
 }"#,
     );
@@ -138,6 +139,7 @@ fn profiles_are_the_default_one_then_the_configs_then_the_stored_ones() {
             "groq:me oauth",
             "groq:extra stored ready",
             "groq:default stored shadowed",
+            "groq:slip config unknown_provider",
         ]
     );
 }

@@ -5,6 +5,7 @@ mod check;
 mod folder;
 mod includes;
 mod models;
+mod presets;
 mod references;
 mod samples;
 mod workspaces;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::Error;
 use crate::cli::context::Context;
 use crate::cli::terminal::{remark, say_json, say_table};
-use crate::config::chosen_models;
+use crate::config::{chosen_models, provider_named};
 use crate::plugins::profiles::{KeySource, Keyring, Profile, Unusable};
 
 #[derive(Serialize)]
@@ -35,10 +35,14 @@ enum Status {
     Oauth,
     Shadowed,
     NotInOrder,
+    UnknownProvider,
 }
 
 pub(super) fn run(context: &Context, json: bool) -> Result<(), Error> {
     let keyring = Keyring { loaded: &context.config_or_blank()?, stored: &context.stored_keys()? };
+    if keyring.loaded.report.fail_on_errors().is_err() {
+        remark("the config has errors, so this may be incomplete; see `clawtrail config check`");
+    }
     let mut views: Vec<ProfileView> = Vec::new();
     for view in providers(keyring).iter().flat_map(|provider| views_of(provider, keyring)) {
         // A provider can be reached under two of its names.
@@ -72,8 +76,10 @@ fn providers(keyring: Keyring) -> IndexSet<String> {
 
 fn views_of(provider: &str, keyring: Keyring) -> Vec<ProfileView> {
     let order = keyring.loaded.config.auth.order.get(provider);
+    let exists = provider_named(provider, &keyring.loaded.config.models).is_some();
     let view = |Profile { id, mode, key, source }| {
         let status = match key {
+            Ok(_) if !exists => Status::UnknownProvider,
             Ok(_) if order.is_some_and(|ids| !ids.contains(&id)) => Status::NotInOrder,
             Ok(_) => Status::Ready,
             Err(Unusable::NoKey) if !keyring.needs_key(provider) => Status::Keyless,
@@ -108,6 +114,7 @@ fn row(view: &ProfileView) -> [String; 5] {
         Status::Unresolved => "its variable or secret is missing here",
         Status::Oauth => "not used: clawtrail has no OAuth",
         Status::Shadowed => "not used: the config or a variable defines this profile",
+        Status::UnknownProvider => "not used: there is no such provider",
         Status::NotInOrder => "not used: auth.order leaves it out",
     };
     [view.id.to_string(), view.provider.clone(), code(&view.mode), key, status.to_owned()]
