@@ -55,3 +55,13 @@ CREATE TABLE clawtrail.snapshots (
     checksum     bytea NOT NULL, -- of state
     state        text NOT NULL
 );
+
+-- The same for one long session, so that loading it takes only the events since.
+CREATE TABLE clawtrail.session_snapshots (
+    session_hash bigint PRIMARY KEY,
+    seq          bigint NOT NULL,
+    fold_version integer NOT NULL,
+    hash         bytea NOT NULL, -- of the event at seq
+    checksum     bytea NOT NULL, -- of state
+    state        text NOT NULL
+);

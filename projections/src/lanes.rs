@@ -44,6 +44,7 @@ pub enum InputKind {
     Message,
     Task,
     Announce,
+    Compaction,
 }
 
 impl Input {
@@ -108,6 +109,10 @@ impl Lanes {
                     Input::new(record, InputKind::Announce, announce.origin.clone()),
                 );
             }
+            Event::CompactionRequested(requested) => {
+                let origin = requested.origin.clone();
+                self.enqueue(session, Input::new(record, InputKind::Compaction, origin));
+            }
             Event::TurnSteered(_) => self.steer_turn(session, record),
             Event::SessionStopped(_) => drop(self.sessions.remove(session)),
             Event::TurnStarted(started) => self.start_turn(session, record, started),
@@ -116,6 +121,10 @@ impl Lanes {
             | Event::ModelResponded(_)
             | Event::ModelFailed(_)
             | Event::ModelInterrupted(_)
+            | Event::ContextShortened(_)
+            | Event::CompactionStarted(_)
+            | Event::CompactionCompleted(_)
+            | Event::CompactionFailed(_)
             | Event::ToolStarted(_)
             | Event::ToolFinished(_) => {
                 if let Some(SessionLane { turn: Some(turn), .. }) = self.sessions.get_mut(session) {
@@ -129,6 +138,7 @@ impl Lanes {
     pub(crate) fn extend_deadlines(&mut self, by: Duration) {
         for turn in self.sessions.values_mut().filter_map(|lane| lane.turn.as_mut()) {
             turn.deadline = turn.deadline + by;
+            turn.tries_mut().extend_patience(by);
         }
     }
 

@@ -7,19 +7,27 @@
 //! work in it, and is folded from its own events when it is needed.
 
 mod conversations;
+mod cooldowns;
 mod deliveries;
 mod lanes;
 mod pairing;
 mod session;
+mod squeeze;
 mod state;
 mod subagents;
+mod transcript;
+mod tries;
 mod turn;
 
 pub use conversations::{BoundConversation, Conversations};
+pub use cooldowns::{Cooldown, Cooldowns, Probe};
 pub use deliveries::{Deliveries, Delivery, DeliveryStep};
 pub use lanes::{Input, InputKind, Lanes, SessionLane};
 pub use pairing::Pairing;
-pub use session::{Session, Spawned};
+pub use session::{FailedCompactions, Session, Spawned};
+pub use squeeze::{Compacting, Squeeze};
 pub use state::{FOLD_VERSION, State};
 pub use subagents::{Run, SubagentRegistry};
-pub use turn::{Calls, Step, Turn};
+pub use transcript::Transcript;
+pub use tries::Tries;
+pub use turn::{Asked, Calls, Step, Turn};

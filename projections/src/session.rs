@@ -1,39 +1,58 @@
 //! What is remembered of a session, whether or not it has work.
 
-use clawtrail_schemas::events::{Purpose, ResetTrigger};
-use clawtrail_schemas::{Address, ChannelId, Event, ModelRef, Record, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::events::{CompactionFailure, Purpose, ResetTrigger};
+use clawtrail_schemas::{
+    Address, ChannelId, Event, ModelRef, Passage, PassageKind, ProfileId, Record, Seq, SessionKey,
+    Timestamp,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Transcript;
 
 /// Above any sensible `historyLimit`.
 const OVERHEARD_MAX: usize = 1_000;
 const CHILDREN_MAX: usize = 100;
+const PROFILES_MAX: usize = 8;
 
-#[derive(Debug, Default, Clone, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Session {
-    /// The events whose content makes up the conversation, in the order that the model reads it.
-    pub transcript: Vec<Seq>,
-    /// How many of them came before the latest turn.
-    pub before_turn: usize,
+    pub transcript: Transcript,
+    /// What waits in its queue.
+    unread: Vec<Passage>,
     /// Messages in its group that no turn has read.
-    pub overheard: Vec<Seq>,
-    /// Its latest event.
+    pub overheard: Vec<Passage>,
+    /// Its latest event, and how many it has had.
     pub last: Seq,
+    pub events: u64,
     /// When its context last began, and when someone last spoke to it.
     pub began_at: Option<Timestamp>,
     pub spoken_to_at: Option<Timestamp>,
     pub last_route: Option<Address>,
     /// In place of its agent's.
     pub model: Option<ModelRef>,
-    /// The size of the context at the latest reply.
-    pub context_tokens: u64,
+    /// Its latest answer came from a fallback.
+    pub on_fallback: bool,
+    /// The keys that have worked for it, the latest last, and that of the latest request.
+    pub worked: Vec<ProfileId>,
+    asked: Option<ProfileId>,
+    pub failed_compactions: Option<FailedCompactions>,
     pub spawned: Option<Spawned>,
     /// The latest sessions that it spawned.
     pub children: Vec<SessionKey>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spawned {
     pub parent: SessionKey,
     pub depth: u32,
+}
+
+/// Those given up since one last worked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedCompactions {
+    pub count: u32,
+    pub last_at: Timestamp,
+    pub last_reason: CompactionFailure,
 }
 
 impl Session {
@@ -44,48 +63,63 @@ impl Session {
     /// Takes the events of one session.
     pub fn apply(&mut self, record: &Record) {
         self.last = record.seq;
-        let read = record.cause.iter().chain(&record.inputs);
+        self.events += 1;
+        self.transcript.apply(record);
+        let passage = |kind| Passage::new(record.seq, kind, record.tokens);
         match &record.event {
             Event::MessageReceived(received) => {
                 self.began_at.get_or_insert(record.at);
                 match received.handling.purpose {
-                    Purpose::Turn => self.spoken_to_at = Some(record.at),
-                    Purpose::NotMentioned => {
-                        push_bounded(&mut self.overheard, record.seq, OVERHEARD_MAX)
+                    Purpose::Turn => {
+                        self.spoken_to_at = Some(record.at);
+                        self.unread.push(passage(PassageKind::Input));
                     }
+                    Purpose::NotMentioned => push_bounded(
+                        &mut self.overheard,
+                        passage(PassageKind::Aside),
+                        OVERHEARD_MAX,
+                    ),
                     Purpose::Command => {}
                 }
                 if received.channel != ChannelId::WEBCHAT && !received.handling.keeps_last_route {
                     self.last_route = Some(received.reply_to());
                 }
             }
+            Event::MessageForwarded(_) => self.unread.push(passage(PassageKind::Input)),
+            Event::AnnounceQueued(_) => self.unread.push(passage(PassageKind::Aside)),
+            Event::SessionStopped(_) => self.unread.clear(),
             Event::RouteRecorded(recorded) => self.last_route = Some(recorded.address.clone()),
             // A message joins the conversation when a turn reads it, not when it arrives.
             Event::TurnStarted(started) => {
-                self.before_turn = self.transcript.len();
-                self.transcript.extend(started.overheard.iter().chain(read));
-                if let Some(latest) = started.overheard.last() {
-                    self.overheard.retain(|seq| seq > latest);
+                let mut read = self.take_overheard(&started.overheard);
+                read.extend(self.take_unread(record));
+                self.transcript.start_turn(record, started, read);
+            }
+            Event::TurnSteered(_) => {
+                let read = self.take_unread(record);
+                self.transcript.passages.extend(read);
+            }
+            Event::ModelRequested(requested) => self.asked = Some(requested.profile.clone()),
+            Event::ModelResponded(_) => {
+                if let Some(profile) = self.asked.take() {
+                    self.worked.retain(|earlier| *earlier != profile);
+                    push_bounded(&mut self.worked, profile, PROFILES_MAX);
                 }
             }
-            Event::TurnSteered(_) => self.transcript.extend(read),
-            Event::TurnEnded(ended) if ended.forgotten => {
-                self.transcript.truncate(self.before_turn)
+            Event::FallbackStarted(_) => self.on_fallback = true,
+            Event::FallbackEnded(_) => self.on_fallback = false,
+            Event::CompactionCompleted(_) => self.failed_compactions = None,
+            Event::CompactionFailed(failed) if !failed.will_retry => {
+                let count = 1 + self.failed_compactions.map_or(0, |earlier| earlier.count);
+                let (last_at, last_reason) = (record.at, failed.reason);
+                self.failed_compactions = Some(FailedCompactions { count, last_at, last_reason });
             }
-            Event::ModelResponded(responded) => {
-                let usage = responded.usage;
-                self.context_tokens =
-                    usage.input.saturating_add(usage.cached).saturating_add(usage.output);
-                self.transcript.push(record.seq);
-            }
-            Event::ToolFinished(_) => self.transcript.push(record.seq),
             Event::SessionReset(reset) => {
-                self.transcript.clear();
                 // The mention that a reset by the clock comes with may refer to what was just said.
                 if reset.trigger == ResetTrigger::Request {
                     self.overheard.clear();
                 }
-                (self.before_turn, self.context_tokens) = (0, 0);
+                (self.worked, self.on_fallback, self.failed_compactions) = Default::default();
                 (self.began_at, self.spoken_to_at) = (Some(record.at), Some(record.at));
                 if reset.model.is_some() || self.spawned.is_none() {
                     self.model.clone_from(&reset.model);
@@ -98,10 +132,25 @@ impl Session {
                 self.spawned =
                     Some(Spawned { parent: registered.parent.clone(), depth: registered.depth });
                 self.model = Some(registered.model.clone());
-                self.transcript.clone_from(&registered.forked);
+                self.unread.push(passage(PassageKind::Input));
             }
             _ => {}
         }
+    }
+
+    /// Removes what a record reads, its cause first.
+    fn take_unread(&mut self, record: &Record) -> Vec<Passage> {
+        let take = |seq: &Seq| {
+            let index = self.unread.iter().position(|passage| passage.seq == *seq)?;
+            Some(self.unread.remove(index))
+        };
+        record.cause.iter().chain(&record.inputs).filter_map(take).collect()
+    }
+
+    /// Any that are older than those read will never be read.
+    fn take_overheard(&mut self, read: &[Seq]) -> Vec<Passage> {
+        let passed = self.overheard.partition_point(|passage| Some(&passage.seq) <= read.last());
+        self.overheard.drain(..passed).filter(|passage| read.contains(&passage.seq)).collect()
     }
 }
 

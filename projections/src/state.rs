@@ -7,11 +7,12 @@ use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Conversations, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step, SubagentRegistry,
+    Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step,
+    SubagentRegistry,
 };
 
-/// Raise it whenever a fold or the shape of [`State`] changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 2;
+/// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
+pub const FOLD_VERSION: i32 = 3;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -27,6 +28,7 @@ pub struct State {
     pub deliveries: Deliveries,
     pub conversations: Conversations,
     pub pairing: Pairing,
+    pub cooldowns: Cooldowns,
 }
 
 impl State {
@@ -50,6 +52,7 @@ impl State {
         }
         self.deliveries.apply(record);
         self.pairing.apply(record);
+        self.cooldowns.apply(record);
     }
 
     /// Whether a step was begun by an earlier gateway, so that no result will ever come.

@@ -1,8 +1,10 @@
 //! A turn as a state machine: model, tools, model, and so on until there is an answer.
 
-use clawtrail_schemas::events::{FailureReason, Lane, ToolOutcome, TurnStarted, Usage};
-use clawtrail_schemas::{Event, EventId, ModelRef, Origin, Record, Seq, Timestamp};
+use clawtrail_schemas::events::{Lane, ToolOutcome, TurnStarted, Usage};
+use clawtrail_schemas::{Event, EventId, ModelRef, Origin, ProfileId, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
+
+use crate::{Squeeze, Tries};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
@@ -17,14 +19,26 @@ pub struct Turn {
     /// Its latest event: the start of a step in flight, or else the cause of the next.
     pub last: Seq,
     pub replies: u32,
-    /// Calls made, and calls failed, since the last reply.
-    pub attempts: u32,
-    pub failures: u32,
+    /// For its next reply.
+    tries: Tries,
+    pub squeeze: Squeeze,
+    /// The `compaction.requested` that it serves, in place of answering anything.
+    pub compacts_for: Option<Seq>,
     /// Whether a tool's outcome has been lost.
     pub in_doubt: bool,
     pub yielded: bool,
-    pub model: Option<ModelRef>,
+    /// Its latest call, and the model of its latest reply.
+    pub asked: Option<Asked>,
+    pub answered_by: Option<ModelRef>,
+    /// A window that a provider has named.
+    pub window: Option<(ModelRef, u32)>,
     pub usage: Usage,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    pub model: ModelRef,
+    pub profile: ProfileId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -34,7 +48,6 @@ pub enum Step {
     NeedsTool(Calls),
     Tool { calls: Calls, side_effects: bool },
     Answered,
-    Failed(FailureReason),
 }
 
 /// The tool calls of one reply, and how far the turn has got with them.
@@ -59,10 +72,13 @@ impl Turn {
             step: Step::NeedsModel { not_before: record.at },
             last: record.seq,
             replies: 0,
-            attempts: 0,
-            failures: 0,
+            tries: Tries::default(),
+            squeeze: Squeeze::default(),
+            compacts_for: record.cause.filter(|_| started.compacts),
             in_doubt: false,
-            model: None,
+            asked: None,
+            answered_by: None,
+            window: None,
             usage: Usage::default(),
         }
     }
@@ -74,19 +90,34 @@ impl Turn {
         }
     }
 
+    /// For the summary that it is writing, or else for its next reply.
+    pub fn tries(&self) -> &Tries {
+        self.squeeze.compacting.as_ref().map_or(&self.tries, |compacting| &compacting.tries)
+    }
+
+    pub(crate) fn tries_mut(&mut self) -> &mut Tries {
+        self.squeeze.compacting.as_mut().map_or(&mut self.tries, |compacting| &mut compacting.tries)
+    }
+
     pub(crate) fn apply(&mut self, record: &Record) {
         let needs_model = Step::NeedsModel { not_before: record.at };
         self.last = record.seq;
+        self.tries_mut().apply(record);
+        self.squeeze.apply(record);
         self.step = match (&record.event, self.calls()) {
             (Event::ModelRequested(requested), _) => {
-                self.attempts = requested.attempt;
-                self.model = Some(requested.model.clone());
+                let (model, profile) = (requested.model.clone(), requested.profile.clone());
+                self.asked = Some(Asked { model, profile });
                 Step::Model
+            }
+            (Event::ModelResponded(responded), _) if responded.summary => {
+                self.usage += responded.usage;
+                needs_model
             }
             (Event::ModelResponded(responded), _) => {
                 self.replies += 1;
-                (self.attempts, self.failures) = (0, 0);
                 self.usage += responded.usage;
+                self.answered_by = self.asked.as_ref().map(|asked| asked.model.clone());
                 let (reply, reply_id) = (record.seq, record.id);
                 match responded.calls {
                     0 => Step::Answered,
@@ -94,11 +125,11 @@ impl Turn {
                 }
             }
             (Event::ModelFailed(failed), _) => {
-                self.failures += 1;
-                match failed.retry_at {
-                    Some(not_before) => Step::NeedsModel { not_before },
-                    None => Step::Failed(failed.reason),
+                self.usage += failed.usage;
+                if let Some(window) = failed.window {
+                    self.window = Some((failed.model.clone(), window));
                 }
+                Step::NeedsModel { not_before: failed.retry_at.unwrap_or(record.at) }
             }
             (Event::ModelInterrupted(_), _) => needs_model,
             (Event::ToolStarted(started), Some(calls)) => {

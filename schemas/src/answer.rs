@@ -1,6 +1,6 @@
 //! The events that tell the sender of a message how it went.
 
-use crate::events::TurnOutcome;
+use crate::events::{FallbackSummaryError, TurnOutcome};
 use crate::{Event, Record, Seq};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -13,6 +13,7 @@ pub struct Answer<'a> {
     pub outcome: TurnOutcome,
     /// The event whose content is the reply, unless there is none.
     pub reply: Option<Seq>,
+    pub error: Option<&'a FallbackSummaryError>,
 }
 
 impl Answer<'_> {
@@ -30,12 +31,14 @@ impl Record {
             others: &[],
             outcome: TurnOutcome::Completed,
             reply: None,
+            error: None,
         };
         match &self.event {
             Event::TurnEnded(ended) => Some(Answer {
                 others: &ended.others,
                 outcome: ended.outcome,
                 reply: ended.reply,
+                error: ended.error.as_deref(),
                 ..plain(ended.message, ended.settled)
             }),
             Event::CommandHandled(_) => {

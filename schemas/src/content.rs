@@ -3,7 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{ExternalId, ModelRef};
+use crate::{ExternalId, ModelRef, tokens};
+
+/// What marks a message off from the next.
+const FRAME_TOKENS: u32 = 4;
+/// A call's id and its tool's name.
+const CALL_TOKENS: u32 = 20;
+/// Providers scale a large image down to about this.
+const IMAGE_TOKENS: u32 = 1_600;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -44,7 +51,14 @@ pub enum Content {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         failed: bool,
     },
-    /// Text that no model reads: an error body, or a notice for the person in the chat.
+    /// It stands in for the earlier part of a conversation.
+    Summary {
+        text: String,
+        /// The identifiers in it that people wrote, which the next summary keeps before any others.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        given: Vec<String>,
+    },
+    /// Text that is in no transcript: an error body, or a notice for the person in the chat.
     Note {
         text: String,
     },
@@ -62,6 +76,7 @@ impl Content {
             | Self::Announce { text }
             | Self::Reply { text, .. }
             | Self::ToolResult { text, .. }
+            | Self::Summary { text, .. }
             | Self::Note { text } => text,
             Self::Prompt(prompt) => &prompt.system,
             Self::Config(_) => "",
@@ -75,6 +90,7 @@ impl Content {
             Self::Announce { .. } => "subagent",
             Self::Reply { .. } => "assistant",
             Self::ToolResult { .. } => "tool",
+            Self::Summary { .. } => "summary",
             Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => "gateway",
         }
     }
@@ -84,6 +100,19 @@ impl Content {
             Self::Reply { calls, .. } => calls,
             _ => &[],
         }
+    }
+
+    /// Roughly the room that it takes in a transcript; 0 if it is never in one.
+    pub fn tokens(&self) -> u32 {
+        let framed = |text| tokens::estimate(text).saturating_add(FRAME_TOKENS);
+        let rest = match self {
+            Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => return 0,
+            Self::Message { images, .. } => IMAGE_TOKENS.saturating_mul(images.len() as u32),
+            Self::ToolResult { .. } => CALL_TOKENS,
+            _ => 0,
+        };
+        let calls = self.calls().iter().map(|call| framed(&call.arguments) + CALL_TOKENS);
+        calls.chain([rest]).fold(framed(self.text()), u32::saturating_add)
     }
 
     /// Roughly the memory that it takes.

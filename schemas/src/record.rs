@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::json::is_default;
 use crate::{AgentId, Content, Digest, Event, EventId, ExternalId, Seq, SessionKey, Timestamp};
 
 /// The facts of one event. They are kept for good.
@@ -22,6 +23,8 @@ pub struct Record {
     pub inputs: Vec<Seq>,
     pub actor: Option<Actor>,
     pub event: Event,
+    /// An estimate of its content's size, if that is for a model to read. Otherwise 0.
+    pub tokens: u32,
 }
 
 /// An event together with its content, if it has any.
@@ -74,6 +77,8 @@ struct Facts<'a, Data> {
     #[serde(skip_serializing_if = "Option::is_none")]
     actor: Option<Cow<'a, Actor>>,
     data: Data,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tokens: u32,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     content_digest: Option<Digest>,
 }
@@ -96,6 +101,7 @@ impl Record {
             inputs: Cow::Borrowed(&self.inputs),
             actor: self.actor.as_ref().map(Cow::Borrowed),
             data: &self.event,
+            tokens: self.tokens,
             content_digest,
         };
         crate::to_json(&facts)
@@ -106,6 +112,7 @@ impl Record {
         let facts: Facts<&RawValue> = serde_json::from_str(json).map_err(DecodeError::Envelope)?;
         Ok(Self {
             event: Event::decode(&facts.kind, facts.data.get())?,
+            tokens: facts.tokens,
             seq: facts.seq,
             id: facts.id,
             at: facts.at,

@@ -55,7 +55,7 @@ pub struct Call<'a> {
     pub name: &'a str,
     /// A JSON object.
     pub arguments: &'a str,
-    /// Absent unless this very model made the call.
+    /// Absent whenever its message's reasoning is withheld.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extra: Option<&'a Value>,
 }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::{LiveWork, TurnOutcome};
+use crate::events::{FallbackSummaryError, LiveWork, TurnOutcome};
 use crate::{AgentId, ExternalId, Seq, SessionKey};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -122,6 +122,8 @@ pub struct TurnReply<'a> {
     pub text: Cow<'a, str>,
     /// False while subagents are still out, whose results will bring further replies.
     pub settled: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<FallbackSummaryError>,
 }
 
 /// The payload of an `agent` push.

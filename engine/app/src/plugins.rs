@@ -43,7 +43,6 @@ pub(crate) struct Plugins {
     /// Also of the providers that cannot be called.
     pub provider_rules: BTreeMap<String, ProviderRule>,
     /// The key of each profile that has one.
-    #[allow(dead_code)]
     pub credentials: HashMap<ProfileId, Credential>,
     pub chains: Vec<Chain>,
     pub channels: BTreeMap<ChannelId, Accounts>,

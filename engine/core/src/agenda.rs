@@ -5,13 +5,14 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use clawtrail_schemas::events::Lane;
-use clawtrail_schemas::{Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{ProfileId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
     Session(SessionKey),
     Delivery(Seq),
+    Cooldown(ProfileId),
 }
 
 #[derive(Debug, Default)]

@@ -1,16 +1,17 @@
-//! `/new`, `/reset`, `/stop`, `/status` and `/session unbind`. None of them waits for a turn.
+//! `/new`, `/reset`, `/stop`, `/status`, `/compact` and `/session unbind`.
 
 use clawtrail_schemas::events::{ChatCommand, CommandHandled, MessageForwarded, ResetTrigger};
 use clawtrail_schemas::{Content, Inbound, ModelRef, Origin, PeerKind, SessionKey};
 
 use crate::trail::{Draft, Trail};
-use crate::{Rules, conversation, delivery, session};
+use crate::{Rules, compaction, conversation, delivery, session};
 
 pub(crate) enum Parsed {
     Reset { model: Option<ModelRef>, first_message: Option<Content> },
     Stop,
     Status,
     Unbind,
+    Compact { focus: String },
 }
 
 pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
@@ -33,6 +34,7 @@ pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
     }
     match rest {
         _ if is("/stop") => Some(Parsed::Stop),
+        focus if is("/compact") => Some(Parsed::Compact { focus: focus.to_owned() }),
         "" if is("/status") => Some(Parsed::Status),
         rest if is("/session") && rest.eq_ignore_ascii_case("unbind") => Some(Parsed::Unbind),
         _ => None,
@@ -66,6 +68,12 @@ pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, comm
             Some(killed) => (ChatCommand::Stop, format!("Stopped, with {killed} subagents.")),
         },
         Parsed::Status => (ChatCommand::Status, session::status(trail, session)),
+        Parsed::Compact { focus } => {
+            match compaction::request(trail, session, message.into(), origin.clone(), focus) {
+                Ok(_) => return,
+                Err(refusal) => (ChatCommand::Compact, refusal.to_owned()),
+            }
+        }
         Parsed::Unbind => {
             let was_bound = conversation::unbind(trail, message, &origin.reply_to);
             let text = if was_bound {

@@ -5,7 +5,7 @@ use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
 use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey};
 
 use crate::route::Target;
-use crate::{Operation, Rules};
+use crate::{Identifiers, Operation, Rules};
 
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
@@ -22,6 +22,8 @@ pub enum Command {
         session: SessionKey,
         step: Seq,
         result: Result<ModelReply, ModelError>,
+        /// Those that a summary must keep; none for any other reply.
+        identifiers: Identifiers,
     },
     ToolDone {
         session: SessionKey,
@@ -53,7 +55,9 @@ impl Command {
     /// How much text it adds to the log.
     pub fn text_bytes(&self) -> usize {
         match self {
-            Self::Operate(Operation::Send { text, .. }) => text.len(),
+            Self::Operate(
+                Operation::Send { text, .. } | Operation::Compact { focus: text, .. },
+            ) => text.len(),
             Self::Operate(Operation::Spawn { arguments, .. }) => {
                 clawtrail_schemas::to_json(arguments).len()
             }

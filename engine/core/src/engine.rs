@@ -1,14 +1,14 @@
 //! The state machine that the writer drives.
 
-use clawtrail_projections::State;
+use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Entry, SessionKey, Timestamp};
 
 use crate::agenda::{Agenda, Subject};
-use crate::gateway::Versions;
 use crate::sessions::Sessions;
 use crate::trail::Trail;
+use crate::versions::{self, Versions};
 use crate::{Cold, Command, Needs, Receipt, Rules, Update, Work};
-use crate::{delivery, gateway, lane, message, model, operation, tool, turn};
+use crate::{cooldown, delivery, gateway, lane, message, model, operation, tool, turn};
 
 #[derive(Debug)]
 pub struct Engine {
@@ -37,6 +37,8 @@ pub struct Decided {
     pub receipts: Vec<Receipt>,
     pub updates: Vec<Update>,
     pub work: Vec<Work>,
+    /// Copies worth keeping after the commit, so that a long session need not be folded from its start.
+    pub sessions: Vec<(SessionKey, Session)>,
 }
 
 impl Engine {
@@ -64,7 +66,7 @@ impl Engine {
         for command in commands {
             match command {
                 Command::Start(_) => {
-                    needs.keys.extend(gateway::once_keys(&self.rules));
+                    needs.keys.extend(versions::once_keys(&self.rules));
                     let runs =
                         self.state.subagents.iter().flat_map(|(child, run)| [child, &run.parent]);
                     for session in self.state.lanes.iter().map(|(key, _)| key).chain(runs) {
@@ -73,7 +75,7 @@ impl Engine {
                     }
                 }
                 Command::Reconfigure(rules) => {
-                    needs.keys.extend(rules.iter().flat_map(|rules| gateway::once_keys(rules)))
+                    needs.keys.extend(rules.iter().flat_map(|rules| versions::once_keys(rules)))
                 }
                 Command::Receive(message) => {
                     let facts = message.facts();
@@ -94,12 +96,10 @@ impl Engine {
                     }
                 }
                 Command::Operate(operation) => {
-                    let Some((key, target)) = operation.needs() else { continue };
-                    needs.keys.push(key);
-                    target
-                        .resolve(&self.rules)
-                        .iter()
-                        .for_each(|session| self.need_session(session, &mut needs));
+                    needs.keys.extend(operation.once_key());
+                    if let Some(session) = operation.session(&self.rules) {
+                        self.need_session(&session, &mut needs);
+                    }
                 }
                 Command::ToolDone { session, .. } => self.need_calls(session, &mut needs),
                 Command::Stop | Command::ModelDone { .. } | Command::SendDone { .. } => {}
@@ -117,7 +117,8 @@ impl Engine {
         }
         trail.engine.agenda.wake_due(trail.now);
         settle(&mut trail);
-        let decided = trail.decided;
+        let decided =
+            Decided { sessions: trail.engine.sessions.take_due_copies(), ..trail.decided };
         self.sessions.trim(&self.state);
         decided
     }
@@ -147,7 +148,9 @@ fn record(trail: &mut Trail, command: Command) {
             let receipt = operation::operate(trail, operation);
             trail.decided.receipts.push(receipt);
         }
-        Command::ModelDone { session, step, result } => model::done(trail, &session, step, result),
+        Command::ModelDone { session, step, result, identifiers } => {
+            model::done(trail, &session, step, result, &identifiers)
+        }
         Command::ToolDone { session, step, output } => tool::done(trail, &session, step, output),
         Command::SendDone { delivery, step, result } => {
             delivery::done(trail, delivery, step, result);
@@ -161,6 +164,7 @@ fn settle(trail: &mut Trail) {
         match trail.engine.agenda.next_awake() {
             Some(Subject::Session(session)) => turn::advance(trail, &session),
             Some(Subject::Delivery(id)) => delivery::advance(trail, id),
+            Some(Subject::Cooldown(profile)) => cooldown::advance(trail, &profile),
             None if lane::start_next_turn(trail) => {}
             None => break,
         }

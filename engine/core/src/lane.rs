@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use chrono::Offset;
 use clawtrail_projections::{Input, InputKind, State, Turn};
 use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{Lane, TurnStarted};
@@ -56,7 +57,11 @@ pub(crate) fn aimed_at(
     let aimed = queue.filter(|input| {
         input.mode == mode && input.seq > turn.id && may_share(&input.origin, &turn.origin)
     });
-    aimed.filter(|_| turn.lane == Lane::Main).map(|input| input.seq).collect()
+    let has_no_answer_to_steer = mode == QueueMode::Steer && turn.compacts_for.is_some();
+    aimed
+        .filter(|_| turn.lane == Lane::Main && !has_no_answer_to_steer)
+        .map(|input| input.seq)
+        .collect()
 }
 
 fn may_share(one: &Origin, other: &Origin) -> bool {
@@ -112,16 +117,28 @@ fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) 
         trail.engine.rules.account(&address.channel, &address.account_id).history_limit;
     let limit = of_account.unwrap_or(trail.config().messages.group_chat.history_limit) as usize;
     let heard = &trail.session(session).overheard;
-    let heard =
-        &heard[..heard.partition_point(|seq| first.kind == InputKind::Message && *seq < oldest)];
-    let overheard = heard[heard.len().saturating_sub(limit)..].to_vec();
+    let before = heard.partition_point(|it| first.kind == InputKind::Message && it.seq < oldest);
+    let overheard = heard[before.saturating_sub(limit)..before].iter().map(|it| it.seq).collect();
 
-    let deadline = trail.now
-        + Duration::from_secs(trail.config().agents.defaults.timeout_seconds.get().into());
-    trail.emit(
-        Draft::caused(session, oldest, TurnStarted { lane, deadline, overheard }).inputs(inputs),
-    );
+    let seconds = trail.config().agents.defaults.timeout_seconds.get();
+    let started = TurnStarted {
+        lane,
+        deadline: trail.now + Duration::from_secs(seconds.into()),
+        overheard,
+        utc_offset_minutes: utc_offset_minutes(trail),
+        host: trail.engine.rules.surroundings.host.clone(),
+        compacts: first.kind == InputKind::Compaction,
+    };
+    trail.emit(Draft::caused(session, oldest, started).inputs(inputs));
     if let Some(turn) = trail.state().lanes.turn(session).cloned() {
         trail.tell(&turn, || Progress::Lifecycle(Lifecycle::Start));
     }
+}
+
+/// Of the user's time zone.
+fn utc_offset_minutes(trail: &Trail) -> i16 {
+    let seconds = trail.engine.rules.time_zone.map_or(trail.utc_offset_seconds, |zone| {
+        trail.now.to_utc().with_timezone(&zone).offset().fix().local_minus_utc()
+    });
+    i16::try_from(seconds / 60).unwrap_or_default()
 }

@@ -5,7 +5,8 @@
 //! [`Command::Start`] over everything that is live.
 //!
 //! A message passes through the modules in this order: `message`, `admission`, `route`, `lane`,
-//! `turn`, `model`, `tool`, `spawn`, `announce`, `delivery`. The public modules hold the rules that
+//! `turn`, `model` (with `cooldown` and `compaction`), `tool`,
+//! `spawn`, `announce`, `delivery`. The public modules hold the rules that
 //! need no state, so that they can be asked on their own.
 
 mod admission;
@@ -14,10 +15,13 @@ mod announce;
 mod chat_command;
 mod cold;
 mod command;
+mod compaction;
 mod conversation;
+pub mod cooldown;
 pub mod delivery;
 mod engine;
 mod gateway;
+pub mod identifiers;
 mod lane;
 mod message;
 mod model;
@@ -35,10 +39,12 @@ mod surroundings;
 mod tool;
 mod trail;
 mod turn;
+mod versions;
 mod work;
 
 pub use cold::{Cold, Needs};
 pub use command::{Command, Message, Receipt, Source, Start};
+pub use compaction::{Checkpoint, Identifiers};
 pub use engine::{Decided, Engine, Moment};
 pub use operation::Operation;
 pub use rules::Rules;

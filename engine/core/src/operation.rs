@@ -2,13 +2,15 @@
 
 use clawtrail_schemas::events::{Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus};
 use clawtrail_schemas::{
-    Address, ExternalId, OnceKey, Origin, PeerKind, Seq, SessionKey, SpawnArguments,
+    Address, ExternalId, OnceKey, Origin, PeerKind, ProfileId, Seq, SessionKey, SpawnArguments,
 };
 
 use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
-use crate::{Receipt, announce, delivery, pairing, session};
+use crate::{
+    Checkpoint, Receipt, Rules, announce, compaction, cooldown, delivery, pairing, session,
+};
 
 /// Its receipt names the event that says what was done.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,21 +33,40 @@ pub enum Operation {
     ResolvePairing { code: String, outcome: PairingOutcome },
     /// `pairing.resolved`
     RevokePairing(PairedSender),
+    /// `compaction.requested`. A `turn.ended` whose `message` is that event says how it went.
+    Compact { session: Target, focus: String },
+    /// `compaction.restored`
+    Restore(Checkpoint),
+    /// `compaction.branched`
+    Branch { checkpoint: Checkpoint, into: SessionKey },
+    /// Of one key, or of all: the last `cooldown.ended` or `cooldown.reset`.
+    ClearCooldown(Option<ProfileId>),
 }
 
 impl Operation {
-    /// The key under which the log holds it at most once, and the session that it needs in memory.
-    pub(crate) fn needs(&self) -> Option<(OnceKey, &Target)> {
+    /// The key under which the log holds it at most once.
+    pub(crate) fn once_key(&self) -> Option<OnceKey> {
         match self {
-            Self::Spawn { key, parent, .. } => Some((OnceKey::of_spawn(key), parent)),
-            Self::Send { key, session, .. } => Some((OnceKey::of_send(key), session)),
+            Self::Spawn { key, .. } => Some(OnceKey::of_spawn(key)),
+            Self::Send { key, .. } => Some(OnceKey::of_send(key)),
+            _ => None,
+        }
+    }
+
+    /// The one that it needs in memory.
+    pub(crate) fn session(&self, rules: &Rules) -> Option<SessionKey> {
+        match self {
+            Self::Spawn { parent: session, .. }
+            | Self::Send { session, .. }
+            | Self::Compact { session, .. } => session.resolve(rules).ok(),
+            Self::Branch { into, .. } => Some(into.clone()),
             _ => None,
         }
     }
 }
 
 pub(crate) fn operate(trail: &mut Trail, operation: Operation) -> Receipt {
-    if let Some(seq) = operation.needs().and_then(|(key, _)| trail.seen(key)) {
+    if let Some(seq) = operation.once_key().and_then(|key| trail.seen(key)) {
         return Receipt::Accepted { seq, duplicate: true };
     }
     match carry_out(trail, operation) {
@@ -78,13 +99,7 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
         Operation::Spawn { key, parent, arguments } => {
             let parent = Some(resolve(parent)?).filter(|parent| !parent.is_subagent());
             let parent = parent.ok_or("the parent must be a top-level session")?;
-            // The grant itself is what sets the work off.
-            let origin = Origin {
-                message: trail.next_seq(),
-                reply_to: Address::OPERATOR,
-                chat: PeerKind::Direct,
-                owner: true,
-            };
+            let origin = own_origin(trail);
             let spawned = spawn::spawn(
                 trail,
                 Spawn { parent: &parent, why, origin, key: Some(key), arguments },
@@ -104,5 +119,18 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
         Operation::DismissDelivery(id) => delivery::dismiss(trail, id),
         Operation::ResolvePairing { code, outcome } => pairing::resolve(trail, &code, outcome),
         Operation::RevokePairing(sender) => pairing::revoke(trail, sender),
+        Operation::Compact { session, focus } => {
+            let (session, origin) = (resolve(session)?, own_origin(trail));
+            compaction::request(trail, &session, why, origin, focus).map_err(str::to_owned)
+        }
+        Operation::Restore(checkpoint) => compaction::restore(trail, checkpoint),
+        Operation::Branch { checkpoint, into } => compaction::branch(trail, checkpoint, &into),
+        Operation::ClearCooldown(profile) => cooldown::clear(trail, profile.as_ref()),
     }
+}
+
+/// The operation's next event is itself what sets the work off.
+fn own_origin(trail: &Trail) -> Origin {
+    let (message, reply_to) = (trail.next_seq(), Address::OPERATOR);
+    Origin { message, reply_to, chat: PeerKind::Direct, owner: true }
 }

@@ -1,51 +1,199 @@
-//! What a model is shown: the content of a session's entries, as messages.
+//! What a model is shown. The core says which entries; a runner fetches their content and calls this.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::time::Duration;
 
+use chrono::{FixedOffset, Offset, Utc};
+use clawtrail_projections::Transcript;
 use clawtrail_schemas::request::{Call, Message, Speaker};
-use clawtrail_schemas::{Content, ModelRef, ToolCall};
+use clawtrail_schemas::{
+    Content, Heartbeat, ModelRef, Passage, PassageKind, Seq, ToolCall, tokens,
+};
 use serde::de::IgnoredAny;
 
-pub fn messages<'a>(model: &ModelRef, transcript: &'a [Arc<Content>]) -> Vec<Message<'a>> {
-    transcript.iter().filter_map(|content| message(model, content)).collect()
+use crate::compaction::{Identifiers, level};
+
+/// For the mark in a shortened text, and what frames it.
+const MARK_TOKENS: u32 = 32;
+const FOCUS_TOKENS_MAX: u32 = 150;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ask {
+    Reply {
+        transcript: Transcript,
+        sees_images: bool,
+    },
+    Summary {
+        passages: Vec<Passage>,
+        read_tokens_max: u32,
+        /// The request for it, whose content may say what to focus on.
+        focus: Option<Seq>,
+        timeout: Duration,
+    },
 }
 
-fn message<'a>(model: &ModelRef, content: &'a Content) -> Option<Message<'a>> {
-    Some(match content {
-        Content::Message { text, from, images } => {
-            let text = match from {
-                // Indented, so that no line of theirs can pass for the start of someone else's.
-                Some(sender) => {
-                    let text = text.replace(['\n', '\r', '\u{2028}', '\u{2029}'], "\n    ");
-                    Cow::Owned(format!("[{sender}] {text}"))
-                }
-                None => Cow::Borrowed(text.as_str()),
-            };
-            Message::User { speaker: Speaker::Person, text, images }
-        }
-        Content::Task { text, .. } => Message::user(Speaker::Parent, text),
-        Content::Announce { text } => Message::user(Speaker::Subagent, text),
-        Content::Reply { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => {
-            return None;
-        }
-        Content::Reply { text, calls, reasoning } => {
-            let own = reasoning.as_ref().filter(|reasoning| reasoning.model == *model);
-            Message::Assistant {
-                text,
-                calls: calls.iter().map(|call| well_formed(call, own.is_some())).collect(),
-                reasoning: own.map_or(&[], |reasoning| &reasoning.blocks),
+impl Ask {
+    /// The events whose content it needs.
+    pub fn positions(&self) -> Vec<Seq> {
+        match self {
+            Self::Reply { transcript, .. } => transcript.positions(),
+            Self::Summary { passages, focus, .. } => {
+                passages.iter().map(|passage| passage.seq).chain(*focus).collect()
             }
         }
-        Content::ToolResult { call_id, text, failed } => {
-            Message::Result { call_id, text: text.into(), failed: *failed }
+    }
+
+    /// `contents` has one item for each of [`Ask::positions`]: `None` where there is no content.
+    pub fn messages<'a>(
+        &self,
+        model: &ModelRef,
+        mut contents: impl Iterator<Item = Option<&'a Content>>,
+    ) -> Vec<Message<'a>> {
+        match self {
+            Self::Reply { transcript, sees_images } => {
+                let reader = Reader { model, transcript, sees_images: *sees_images };
+                let message = |passage: &Passage| match &passage.kind {
+                    PassageKind::Heartbeat(it) => {
+                        Some(Message::user(Speaker::Gateway, heartbeat(it)))
+                    }
+                    _ => reader.message(passage, contents.next()??),
+                };
+                transcript.passages.iter().filter_map(message).collect()
+            }
+            Self::Summary { passages, read_tokens_max, .. } => {
+                let each_max = level(passages.iter().map(|it| it.tokens), *read_tokens_max);
+                let mut text = "<conversation>\n".to_owned();
+                for (passage, content) in passages.iter().zip(&mut contents) {
+                    let tokens_max = each_max.into_iter().chain(limit(passage)).min();
+                    text.extend(content.map(|content| retold(content, tokens_max)));
+                }
+                text.push_str("</conversation>\n\nSummarise that conversation.");
+                if let Some(focus) = contents.next().flatten() {
+                    text = format!(
+                        "{text} Focus on: {}",
+                        tokens::prefix(focus.text(), FOCUS_TOKENS_MAX)
+                    );
+                }
+                vec![Message::user(Speaker::Person, text)]
+            }
         }
-        Content::Note { .. } | Content::Prompt(_) | Content::Config(_) => return None,
-    })
+    }
+
+    /// Those that a summary must keep. `contents` is as for [`Ask::messages`].
+    pub fn identifiers<'a>(
+        &self,
+        contents: impl Iterator<Item = Option<&'a Content>>,
+    ) -> Identifiers {
+        let Self::Summary { passages, .. } = self else { return Identifiers::default() };
+        let contents: Vec<_> = contents.take(passages.len()).flatten().collect();
+        Identifiers::of(contents.iter().copied())
+    }
+}
+
+struct Reader<'r> {
+    model: &'r ModelRef,
+    transcript: &'r Transcript,
+    sees_images: bool,
+}
+
+impl Reader<'_> {
+    fn message<'a>(&self, passage: &Passage, content: &'a Content) -> Option<Message<'a>> {
+        let text = shortened(words(content), limit(passage));
+        Some(match content {
+            Content::Message { images, .. } => {
+                let is_refused = passage.seq < self.transcript.images_after;
+                if images.is_empty() || (self.sees_images && !is_refused && !passage.shortened) {
+                    Message::User { speaker: Speaker::Person, text, images }
+                } else {
+                    Message::user(
+                        Speaker::Person,
+                        format!("{text}\n[An image was attached, which you cannot see.]"),
+                    )
+                }
+            }
+            Content::Task { .. } => Message::user(Speaker::Parent, text),
+            Content::Announce { .. } => Message::user(Speaker::Subagent, text),
+            Content::Summary { .. } => Message::user(
+                Speaker::Gateway,
+                format!("[Summary of the conversation so far]\n{text}\n[End of summary]"),
+            ),
+            Content::Reply { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => {
+                return None;
+            }
+            Content::Reply { text, calls, reasoning } => {
+                let own = reasoning.as_ref().filter(|reasoning| reasoning.model == *self.model);
+                let valid = own.filter(|_| passage.seq > self.transcript.reasoning_after);
+                Message::Assistant {
+                    text,
+                    calls: calls.iter().map(|call| well_formed(call, valid.is_some())).collect(),
+                    reasoning: valid.map_or(&[], |reasoning| &reasoning.blocks),
+                }
+            }
+            Content::ToolResult { call_id, failed, .. } => {
+                Message::Result { call_id, text, failed: *failed }
+            }
+            Content::Note { .. } | Content::Prompt(_) | Content::Config(_) => return None,
+        })
+    }
+}
+
+fn words(content: &Content) -> Cow<'_, str> {
+    match content {
+        // Indented, so that no line of theirs can pass for the start of someone else's.
+        Content::Message { text, from: Some(sender), .. } => {
+            format!("[{sender}] {}", indented(text)).into()
+        }
+        _ => content.text().into(),
+    }
+}
+
+fn indented(text: &str) -> String {
+    text.replace(['\n', '\r', '\u{2028}', '\u{2029}'], "\n    ")
+}
+
+/// As plain text, so that a summariser has no tools to call and no conversation to carry on.
+fn retold(content: &Content, tokens_max: Option<u32>) -> String {
+    let mut text = words(content).into_owned();
+    for call in content.calls() {
+        text.push_str(&format!("\n[calls {} with {}]", call.name, call.arguments));
+    }
+    if matches!(content, Content::Message { images, .. } if !images.is_empty()) {
+        text.push_str("\n[an image]");
+    }
+    format!("{}: {}\n", content.role(), indented(shortened(text.into(), tokens_max).trim()))
+}
+
+fn limit(passage: &Passage) -> Option<u32> {
+    passage.shortened.then_some(passage.tokens)
+}
+
+/// The end is kept too, since that is where a command says how it went.
+fn shortened(text: Cow<'_, str>, tokens_max: Option<u32>) -> Cow<'_, str> {
+    let Some(tokens_max) = tokens_max.filter(|max| tokens::prefix(&text, *max).len() < text.len())
+    else {
+        return text;
+    };
+    let kept = tokens_max.saturating_sub(MARK_TOKENS).max(tokens_max / 2);
+    let start = tokens::prefix(&text, kept - kept / 4);
+    let end = tokens::suffix(&text[start.len()..], kept / 4);
+    let left_out = text.len() - start.len() - end.len();
+    format!(
+        "{start}\n[… truncated to fit the context: {left_out} bytes are left out here …]\n{end}"
+    )
+    .into()
+}
+
+fn heartbeat(Heartbeat { at, utc_offset_minutes, host }: &Heartbeat) -> String {
+    let zone = FixedOffset::east_opt(i32::from(*utc_offset_minutes) * 60).unwrap_or(Utc.fix());
+    let time = at.to_utc().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %:z");
+    match host {
+        Some(host) => format!("[Now: {time}; host: {host}]"),
+        None => format!("[Now: {time}]"),
+    }
 }
 
 /// Servers check the calls in a history, so one malformed call would end a session for good.
-fn well_formed(call: &ToolCall, is_own: bool) -> Call<'_> {
+fn well_formed(call: &ToolCall, keeps_extra: bool) -> Call<'_> {
     let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let name_is_valid = (1..=64).contains(&call.name.len()) && call.name.bytes().all(is_name_byte);
     let arguments_are_valid = call.arguments.trim_start().starts_with('{')
@@ -54,6 +202,6 @@ fn well_formed(call: &ToolCall, is_own: bool) -> Call<'_> {
         id: &call.id,
         name: if name_is_valid { &call.name } else { "invalid_tool_name" },
         arguments: if arguments_are_valid { &call.arguments } else { "{}" },
-        extra: call.extra.as_ref().filter(|_| is_own),
+        extra: call.extra.as_ref().filter(|_| keeps_extra),
     }
 }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use clawtrail_schemas::config::{ChannelConfig, Config};
-use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef};
+use clawtrail_schemas::config::{ChannelConfig, Config, ModelChoice};
+use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, ProfileId};
 use foldhash::HashMap;
 use regex::{Regex, RegexBuilder};
 
 use crate::route::Table;
-use crate::{Surroundings, ToolRule};
+use crate::{ProfileRule, Surroundings, ToolRule};
 
 #[derive(Debug, Clone)]
 pub struct Rules {
@@ -17,6 +17,8 @@ pub struct Rules {
     pub(crate) logged_config: serde_json::Value,
     pub(crate) surroundings: Surroundings,
     pub(crate) routes: Table,
+    /// Unset, it is the host's.
+    pub(crate) time_zone: Option<chrono_tz::Tz>,
     accounts: HashMap<ChannelId, Accounts>,
     no_channel: ChannelConfig,
     mentions: HashMap<AgentId, Vec<Regex>>,
@@ -56,6 +58,12 @@ impl Rules {
                 .map(|agent| (agent.clone(), mention_patterns(&config, &agent)))
                 .collect(),
             routes: Table::new(&config),
+            time_zone: config
+                .agents
+                .defaults
+                .user_timezone
+                .as_ref()
+                .and_then(|name| name.trim().parse().ok()),
             config,
             logged_config,
             surroundings,
@@ -106,17 +114,32 @@ impl Rules {
     /// Only a model that the config names can be chosen from a chat or by another model.
     pub(crate) fn find_model(&self, text: &str) -> Option<ModelRef> {
         let wanted: ModelRef = text.parse().ok()?;
-        let (agents, providers) = (&self.config.agents, &self.config.models.providers);
+        let agents = &self.config.agents;
         let of_agents =
             agents.entries.values().flat_map(|agent| [&agent.model, &agent.subagents.model]);
         let mut chosen =
             of_agents.chain([&agents.defaults.model, &agents.defaults.subagents.model]).flatten();
-        let provider =
-            providers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted.provider()));
-        let mut listed = provider.into_iter().flat_map(|(_, provider)| &provider.models);
-        (chosen.any(|choice| choice.primary == wanted)
-            || listed.any(|model| model.id == wanted.model()))
-        .then_some(wanted)
+
+        let is_in = |choice: &ModelChoice| {
+            choice.primary == wanted || choice.fallbacks.iter().flatten().any(|it| *it == wanted)
+        };
+        (chosen.any(is_in) || self.config.models.describe(&wanted).is_some()).then_some(wanted)
+    }
+
+    /// None if the provider cannot be called.
+    pub(crate) fn profiles(&self, provider: &str) -> &[ProfileRule] {
+        self.surroundings.providers.get(provider).map_or(&[], |provider| &provider.profiles)
+    }
+
+    pub(crate) fn profile(&self, id: &ProfileId) -> Option<&ProfileRule> {
+        let providers = self.surroundings.providers.values();
+        providers.flat_map(|provider| &provider.profiles).find(|profile| profile.id == *id)
+    }
+
+    /// In tokens, if it is known.
+    pub(crate) fn window(&self, model: &ModelRef) -> Option<u32> {
+        let provider = self.surroundings.providers.get(model.provider());
+        self.config.models.window(model, provider.and_then(|provider| provider.context_window))
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolRule> {

@@ -112,12 +112,27 @@ pub(crate) fn status(trail: &Trail, key: &SessionKey) -> String {
     let lane = state.lanes.get(key);
     let turn =
         if lane.is_some_and(|lane| lane.turn.is_some()) { "a turn is running" } else { "idle" };
-    let model = model::of(trail, key).map_or("none".to_owned(), |model| model.to_string());
-    format!(
-        "Session: {key}\nModel: {model}\nContext: {} entries, {} tokens at the last reply\nNow: {turn}, {} queued\nActive subagents: {}",
-        session.transcript.len(),
-        session.context_tokens,
-        lane.map_or(0, |lane| lane.queue.len()),
-        state.subagents.children(key).filter(|(_, run)| run.is_active()).count(),
-    )
+    let model = model::primary(trail, key);
+    let name = model.map_or("none".to_owned(), ModelRef::to_string);
+    let fallback = if session.on_fallback { ", for which a fallback last answered" } else { "" };
+    let tokens = session.transcript.projected_tokens(trail.prompt(key).tokens);
+    let window = model.and_then(|model| trail.engine.rules.window(model));
+    let mut lines = vec![
+        format!("Session: {key}"),
+        format!("Model: {name}{fallback}"),
+        format!(
+            "Context: {} entries, about {tokens}{} tokens",
+            session.transcript.with_content().count(),
+            window.map(|window| format!(" of {window}")).unwrap_or_default(),
+        ),
+        format!("Now: {turn}, {} queued", lane.map_or(0, |lane| lane.queue.len())),
+        format!(
+            "Active subagents: {}",
+            state.subagents.children(key).filter(|(_, run)| run.is_active()).count()
+        ),
+    ];
+    let failed = session.failed_compactions;
+    lines
+        .extend(failed.map(|failed| format!("The last compaction failed: {}", failed.last_reason)));
+    lines.join("\n")
 }

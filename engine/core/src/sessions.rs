@@ -4,16 +4,19 @@ use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Event, Record, SessionKey};
 use foldhash::HashMap;
 
-/// In entries of eight bytes: about 8 MB.
-const IDLE_WEIGHT_MAX: usize = 1_000_000;
+/// In entries of 32 bytes: about 16 MB.
+const IDLE_WEIGHT_MAX: usize = 500_000;
 /// What a session costs besides its entries.
-const SESSION_WEIGHT: usize = 64;
+const SESSION_WEIGHT: usize = 32;
+/// Some thirty turns, which is the most that loading a session has to fold.
+const EVENTS_BETWEEN_COPIES: u64 = 256;
 
 #[derive(Debug, Default)]
 pub(crate) struct Sessions {
     sessions: HashMap<SessionKey, Session>,
     /// Added since the last trim.
     growth: usize,
+    due_copies: Vec<SessionKey>,
 }
 
 impl Sessions {
@@ -33,10 +36,18 @@ impl Sessions {
             self.growth += SESSION_WEIGHT;
         }
         if let Some(kept) = self.sessions.get_mut(session) {
-            let before = kept.transcript.len();
+            let before = kept.transcript.passages.len();
             kept.apply(record);
-            self.growth += kept.transcript.len().saturating_sub(before);
+            self.growth += kept.transcript.passages.len().saturating_sub(before);
+            if kept.events.is_multiple_of(EVENTS_BETWEEN_COPIES) {
+                self.due_copies.push(session.clone());
+            }
         }
+    }
+
+    pub fn take_due_copies(&mut self) -> Vec<(SessionKey, Session)> {
+        let copy = |key: SessionKey| self.sessions.get(&key).cloned().map(|kept| (key, kept));
+        self.due_copies.drain(..).filter_map(copy).collect()
     }
 
     /// Drops the idle sessions that have been quiet longest. Rare, so that its scan costs little.
@@ -65,22 +76,24 @@ impl Sessions {
 }
 
 fn weight(kept: &Session) -> usize {
-    SESSION_WEIGHT + kept.transcript.len() + kept.overheard.len() + 16 * kept.children.len()
+    SESSION_WEIGHT + kept.transcript.passages.len() + kept.overheard.len() + 4 * kept.children.len()
 }
 
 #[cfg(test)]
 mod tests {
-    use clawtrail_schemas::{AgentId, Seq};
+    use clawtrail_schemas::{AgentId, Passage, PassageKind, Seq};
 
     use super::*;
 
     #[test]
     fn the_quietest_idle_sessions_go_first_and_a_live_one_never_does() {
         let key = |number: u64| SessionKey::new(&AgentId::MAIN, number);
-        let transcript = |last| Session {
-            transcript: vec![Seq(1); IDLE_WEIGHT_MAX / 5],
-            last: Seq(last),
-            ..Session::default()
+        let transcript = |last| {
+            let mut session = Session::default();
+            let passage = Passage::new(Seq(1), PassageKind::Input, 1);
+            session.transcript.passages = vec![passage; IDLE_WEIGHT_MAX / 5];
+            session.last = Seq(last);
+            session
         };
         let mut sessions = Sessions::default();
         sessions.load((1..=5).map(|number| (key(number), transcript(number))).collect());

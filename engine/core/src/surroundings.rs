@@ -10,7 +10,7 @@ pub struct Surroundings {
     /// The channels that have a plugin.
     pub channels: BTreeMap<ChannelId, ChannelRule>,
     pub tools: Vec<ToolRule>,
-    /// By name. One that is not listed needs no key.
+    /// By name. One that is not listed cannot be called.
     pub providers: BTreeMap<String, ProviderRule>,
     pub workspaces: BTreeMap<AgentId, Vec<WorkspaceFile>>,
     /// The machine's name, which models are told.

@@ -7,7 +7,6 @@ use clawtrail_schemas::rpc::Progress;
 use clawtrail_schemas::step::ToolOutput;
 use clawtrail_schemas::{Content, Digest, EventId, Seq, SessionKey};
 
-use crate::prompt::Role;
 use crate::session_tools::{self, Call, Done};
 use crate::trail::{Draft, Trail};
 use crate::{HistoryRead, ToolRun, Work};
@@ -38,8 +37,7 @@ fn start(trail: &mut Trail, session: &SessionKey, turn: &Turn, calls: Calls, inp
         let started = ToolStarted { tool: call.name.clone(), call: calls.next, side_effects };
         Draft::caused(session, turn.last, started).inputs(inputs)
     };
-    let role = Role::at_depth(trail.session(session).depth(), &trail.engine.rules);
-    if let Some(tool) = role.tool(&call.name) {
+    if let Some(tool) = trail.role(session).tool(&call.name) {
         match session_tools::run(
             trail,
             tool,

@@ -12,6 +12,8 @@ use clawtrail_schemas::{
 };
 
 use crate::agenda::Subject;
+use crate::prompt::Role;
+use crate::versions::PromptVersion;
 use crate::{Cold, Decided, Engine, Moment, Update, Work};
 
 pub(crate) struct Trail<'a> {
@@ -121,6 +123,14 @@ impl<'a> Trail<'a> {
         self.engine.versions.config
     }
 
+    pub fn role(&self, session: &SessionKey) -> Role {
+        Role::of(session, self.session(session).depth(), &self.engine.rules)
+    }
+
+    pub fn prompt(&self, session: &SessionKey) -> PromptVersion {
+        self.engine.versions.prompt(session.agent(), self.role(session))
+    }
+
     pub fn next_seq(&self) -> Seq {
         self.state().head.next()
     }
@@ -145,7 +155,8 @@ impl<'a> Trail<'a> {
     pub fn emit(&mut self, draft: Draft) -> Seq {
         let Draft { event, session, cause, inputs, actor, content } = draft;
         let (seq, id) = (self.next_seq(), self.next_id());
-        let record = Record { seq, id, at: self.now, session, cause, inputs, actor, event };
+        let (at, tokens) = (self.now, content.as_ref().map_or(0, Content::tokens));
+        let record = Record { seq, id, at, session, cause, inputs, actor, event, tokens };
         self.engine.state.apply(&record);
         if let Some(key) = record.event.once_key() {
             self.cold.seen.insert(key, seq);
@@ -175,6 +186,7 @@ impl<'a> Trail<'a> {
                 outcome: answer.outcome,
                 text,
                 settled,
+                error: answer.error.cloned(),
             };
             Update { message, progress: Progress::Lifecycle(Lifecycle::End(reply)) }
         }));

@@ -3,13 +3,13 @@
 use clawtrail_projections::{State, Step, Turn};
 use clawtrail_schemas::config::{Orphans, QueueMode};
 use clawtrail_schemas::events::{
-    FailureReason, Lane, RunStatus, TurnEnded, TurnOutcome, TurnSteered,
+    CompactionFailure, FallbackSummaryError, Lane, RunStatus, TurnEnded, TurnOutcome, TurnSteered,
 };
 use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
-use crate::{Work, announce, delivery, lane, model, tool};
+use crate::{Work, announce, compaction, delivery, lane, model, tool};
 
 pub(crate) const OUT_OF_TIME: &str =
     "I ran out of time before I could answer. Please send it again.";
@@ -43,15 +43,11 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
     let must_fail =
         own.orphans == Orphans::Fail && turn.lane == Lane::Subagent && state.is_orphan(turn.id);
     let superseding = lane::aimed_at(state, session, turn, QueueMode::Interrupt);
-    let steering = lane::aimed_at(state, session, turn, QueueMode::Steer);
-    let failure = |outcome, notice: &str| Ending {
-        outcome,
-        notice: Some(notice.to_owned()),
-        inputs: Vec::new(),
-    };
+    let mut steering = lane::aimed_at(state, session, turn, QueueMode::Steer);
+    steering.retain(|_| turn.squeeze.compacting.is_none());
+    let failure = |outcome, notice: &str| Ending::told(outcome, notice.to_owned());
     let ending = match turn.step {
         Step::Answered => Some(Ending::quiet(TurnOutcome::Completed, Vec::new())),
-        Step::Failed(reason) => Some(failure(TurnOutcome::ModelFailed, &model::notice(reason))),
         _ if must_fail => Some(Ending {
             inputs: vec![state.started],
             ..failure(TurnOutcome::Interrupted, ORPHANED)
@@ -84,12 +80,18 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
         (_, Step::NeedsModel { .. }, Some((first, rest))) => {
             trail.emit(Draft::caused(session, *first, TurnSteered {}).inputs(rest.to_vec()));
         }
-        (_, Step::NeedsModel { .. }, None) => model::request(trail, session, turn),
+        (_, Step::NeedsModel { not_before }, None) => {
+            match model::next(trail, session, turn, not_before) {
+                Move::Made => {}
+                Move::Wait(until) => return Some(until.min(turn.deadline)),
+                Move::End(ending) => end(trail, session, turn, ending),
+            }
+        }
         (_, Step::NeedsTool(_), Some(_)) => {
             tool::close_open_calls(trail, session, turn, "a new message came first")
         }
         (_, Step::NeedsTool(calls), None) => tool::run_next(trail, session, turn, calls),
-        (_, Step::Model | Step::Tool { .. } | Step::Answered | Step::Failed(_), _) => {
+        (_, Step::Model | Step::Tool { .. } | Step::Answered, _) => {
             return Some(turn.deadline);
         }
     }
@@ -124,29 +126,40 @@ pub(crate) fn stop(trail: &mut Trail, session: &SessionKey, request: Option<Seq>
     }
 }
 
-struct Ending {
-    outcome: TurnOutcome,
-    notice: Option<String>,
+/// What a turn that needs a model does next.
+pub(crate) enum Move {
+    /// An event was recorded.
+    Made,
+    Wait(Timestamp),
+    End(Ending),
+}
+
+pub(crate) struct Ending {
+    pub outcome: TurnOutcome,
+    pub notice: Option<String>,
     /// What ended it, if that came from outside the turn.
-    inputs: Vec<Seq>,
+    pub inputs: Vec<Seq>,
+    pub error: Option<Box<FallbackSummaryError>>,
+    pub forgotten: bool,
 }
 
 impl Ending {
     fn quiet(outcome: TurnOutcome, inputs: Vec<Seq>) -> Self {
-        Self { outcome, notice: None, inputs }
+        Self { outcome, notice: None, inputs, error: None, forgotten: false }
+    }
+
+    pub fn told(outcome: TurnOutcome, notice: String) -> Self {
+        Self { notice: Some(notice), ..Self::quiet(outcome, Vec::new()) }
     }
 }
 
-fn end(
-    trail: &mut Trail,
-    session: &SessionKey,
-    turn: &Turn,
-    Ending { outcome, notice, inputs }: Ending,
-) {
+fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
+    let Ending { outcome, notice, inputs, error, forgotten } = ending;
     if matches!(turn.step, Step::Model | Step::Tool { .. }) {
         trail.start(Work::Cancel(turn.last));
     }
     tool::close_open_calls(trail, session, turn, "the turn ended first");
+    compaction::roll_back(trail, session, turn.last, CompactionFailure::TurnEnded, None);
 
     let settled = is_settled(trail.state(), session, turn.origin.message);
     let answer = (turn.step == Step::Answered).then_some(turn.last);
@@ -162,10 +175,11 @@ fn end(
         outcome,
         reply,
         settled,
-        forgotten: turn.step == Step::Failed(FailureReason::ContextOverflow),
+        forgotten,
         duration_ms: trail.now.since(turn.started_at).as_millis() as u64,
-        model: turn.model.clone(),
+        model: turn.asked.as_ref().map(|asked| asked.model.clone()),
         usage: turn.usage,
+        error,
     };
     let draft = Draft::caused(session, turn.last, ended).inputs(inputs);
     let seq = trail.emit(match notice {
@@ -188,5 +202,8 @@ fn end(
             announce::end_run(trail, session, seq, status, reply);
         }
         _ => {}
+    }
+    if answer.is_some() && turn.lane == Lane::Main {
+        model::note_change(trail, session, turn, seq, reply.is_some());
     }
 }

@@ -1,7 +1,11 @@
 //! What the engine wants done. None of it may begin before the events decided with it are committed.
 
+use std::time::Duration;
+
 use clawtrail_schemas::rpc::Progress;
-use clawtrail_schemas::{Address, ModelRef, Seq, SessionKey, ToolCall};
+use clawtrail_schemas::{Address, ModelRef, ProfileId, Seq, SessionKey, ToolCall};
+
+use crate::request::Ask;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
@@ -13,14 +17,30 @@ pub enum Work {
     Cancel(Seq),
 }
 
+impl Work {
+    /// The position of the event that began it.
+    pub fn step(&self) -> Seq {
+        match self {
+            Self::CallModel(ModelCall { step, .. })
+            | Self::RunTool(ToolRun { step, .. })
+            | Self::ReadHistory(HistoryRead { step, .. })
+            | Self::Send(Sending { step, .. })
+            | Self::Cancel(step) => *step,
+        }
+    }
+}
+
 /// Content is named by position, for the runner to fetch.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelCall {
     pub step: Seq,
     pub session: SessionKey,
     pub model: ModelRef,
+    pub profile: ProfileId,
     pub prompt: Seq,
-    pub transcript: Vec<Seq>,
+    pub ask: Ask,
+    pub output_tokens_max: Option<u32>,
+    pub silence_max: Duration,
     /// The message whose RPC clients should see the tokens.
     pub audience: Option<Seq>,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{ChannelRule, Rules, Surroundings, ToolRule};
+use clawtrail_core::{ChannelRule, ProfileRule, ProviderRule, Rules, Surroundings, ToolRule};
 use clawtrail_schemas::ToolDefinition;
 use serde_json::{Value, json};
 
@@ -23,6 +23,8 @@ pub fn draw(dice: &mut Dice) -> Value {
     let bindings: Vec<_> = (0..dice.roll(0..=3)).map(|_| binding(dice, roster)).collect();
     json!({
         "agents": agents(dice, roster),
+        "models": { "providers": { "fake": { "contextWindow": dice.maybe(60, &[600, 1_600, 4_000]) } } },
+        "auth": { "order": dice.maybe(20, &[["fake:b", "fake:a"]]).map_or(json!({}), |ids| json!({ "fake": ids })) },
         "bindings": bindings,
         "channels": { "webhook": channel(dice), "slack": channel(dice) },
         "session": session(dice),
@@ -60,12 +62,25 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
             ToolDefinition { name: name.into(), description: String::new(), parameters: json!({}) };
         ToolRule { definition, side_effects }
     };
+    let provider = |name: &str, keys: &[&str]| {
+        let profile = |key| ProfileRule {
+            id: format!("{name}:{key}").parse().unwrap(),
+            ..ProfileRule::keyless(name)
+        };
+        (
+            name.to_owned(),
+            ProviderRule { profiles: keys.iter().map(profile).collect(), context_window: None },
+        )
+    };
+    // A setting that the seed has drawn anyway decides, so that a reload can take a key away.
+    let keys: &[_] = if config["clawtrail"]["orphans"] == "fail" { &["a"] } else { &["a", "b"] };
     Rules::new(
         Arc::new(serde_json::from_value(config.clone()).expect("a drawn config is valid")),
         logged.clone(),
         Surroundings {
             channels: [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
             tools: vec![tool(READING_TOOL, false), tool(WRITING_TOOL, true)],
+            providers: [provider("fake", keys), provider("spare", &["a"])].into(),
             ..Surroundings::default()
         },
     )
@@ -78,10 +93,20 @@ fn agents(dice: &mut Dice, roster: &[&str]) -> Value {
     }
     entries["main"]["default"] = dice.percent(90).into();
     entries["main"]["identity"] = json!({ "name": dice.maybe(20, &["Claw"]) });
+    let models = [
+        json!("fake/large"),
+        json!({ "primary": "fake/large", "fallbacks": ["fake/small", "spare/small"] }),
+    ];
     json!({
         "entries": entries,
         "defaults": {
-            "model": dice.maybe(97, &["fake/large"]),
+            "model": dice.maybe(97, &models),
+            "compaction": {
+                "enabled": dice.percent(85),
+                "model": dice.maybe(20, &["spare/small"]),
+                "keepRecentTokens": dice.pick(&[0, 50, 20_000]),
+                "notifyUser": dice.percent(20),
+            },
             "maxConcurrent": dice.pick(&[1, 2, 8]),
             "timeoutSeconds": dice.pick(&[20, 300, 3_600]),
             "subagents": {

@@ -15,6 +15,7 @@ pub struct Log {
     keys: HashMap<OnceKey, Seq>,
     sessions: HashMap<SessionKey, Vec<Seq>>,
     snapshot: Option<String>,
+    session_snapshots: HashMap<SessionKey, String>,
 }
 
 impl Log {
@@ -49,12 +50,20 @@ impl Log {
     }
 
     pub fn session(&self, key: &SessionKey, until: Seq) -> Session {
-        let mut session = Session::default();
+        let saved = self.session_snapshots.get(key).map(|json| serde_json::from_str(json));
+        let saved: Option<Session> = saved.map(|saved| saved.expect("a snapshot can be read"));
+        let mut session = saved.filter(|saved| saved.last <= until).unwrap_or_default();
+        let saved_at = session.last;
         let events = self.sessions.get(key).into_iter().flatten().take_while(|seq| **seq <= until);
-        for entry in events.filter_map(|seq| self.get(*seq)) {
+        for entry in events.filter(|seq| **seq > saved_at).filter_map(|seq| self.get(*seq)) {
             session.apply(&entry.record);
         }
         session
+    }
+
+    pub fn save_session(&mut self, key: SessionKey, session: &Session) {
+        assert_eq!(*session, self.session(&key, session.last), "{key} is not as it is replayed");
+        self.session_snapshots.insert(key, to_json(session));
     }
 
     pub fn save_snapshot(&mut self, state: &State) {

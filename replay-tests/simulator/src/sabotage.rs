@@ -1,6 +1,7 @@
 //! Faults that the engine is not built to survive, to show that the checker notices.
 
-use clawtrail_core::{Cold, Decided, Work};
+use clawtrail_core::request::Ask;
+use clawtrail_core::{Cold, Decided, ModelCall, Work};
 use clawtrail_projections::State;
 use clawtrail_schemas::{Entry, Event};
 use serde_json::Value;
@@ -51,7 +52,10 @@ impl Sabotage {
     fn spoil_work(self, work: &mut Work) {
         match (self, work) {
             (Self::ChangeSendKey, Work::Send(sending)) => sending.key = sending.step.to_string(),
-            (Self::CutTranscript, Work::CallModel(call)) => call.transcript.truncate(2),
+            (
+                Self::CutTranscript,
+                Work::CallModel(ModelCall { ask: Ask::Reply { transcript, .. }, .. }),
+            ) => transcript.passages.truncate(3),
             _ => {}
         }
     }

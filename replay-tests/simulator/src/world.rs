@@ -97,7 +97,7 @@ impl World {
                 let (millis, commands) = if self.dice.percent(12) { (8_000, 16) } else { (200, 3) };
                 self.pass_up_to(millis);
                 let commands = (0..self.dice.roll(1..=commands))
-                    .map(|_| self.traffic.next(&mut self.dice))
+                    .map(|_| self.traffic.next(&mut self.dice, &self.log))
                     .collect();
                 self.round(commands);
             }
@@ -171,7 +171,7 @@ impl World {
         let is_request =
             |command: &&Command| matches!(command, Command::Receive(_) | Command::Operate(_));
         let requests: Vec<_> = commands.iter().filter(is_request).cloned().collect();
-        let Decided { entries, receipts, work, .. } = self.decide(commands);
+        let Decided { entries, receipts, work, sessions, .. } = self.decide(commands);
         let commit = match self.dice.percent(self.crash_rate) {
             true => self.dice.pick(&[Commit::LandsBeforeCrash, Commit::LostInCrash]),
             false => Commit::Acknowledged,
@@ -184,6 +184,7 @@ impl World {
             return commit;
         }
 
+        sessions.into_iter().for_each(|(key, session)| self.log.save_session(key, &session));
         assert_eq!(requests.len(), receipts.len(), "a request has no receipt");
         for (request, receipt) in requests.iter().zip(&receipts) {
             self.checker.acknowledged(request, receipt, &self.log);

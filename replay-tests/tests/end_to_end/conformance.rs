@@ -5,9 +5,15 @@ use serde_json::{Value, json};
 
 #[tokio::test]
 async fn every_vector_gets_openclaws_answer() {
-    for (kind, count) in
-        [("route", 440), ("telegram", 140), ("spawn", 140), ("delivery", 150), ("failure", 130)]
-    {
+    for (kind, count) in [
+        ("route", 440),
+        ("telegram", 140),
+        ("spawn", 140),
+        ("delivery", 150),
+        ("cooldown", 150),
+        ("order", 100),
+        ("failure", 130),
+    ] {
         let path = format!("{}/vectors/{kind}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let vectors = std::fs::read_to_string(&path).unwrap();
         let site = Site::scripted("echo");

@@ -65,7 +65,7 @@ async fn a_rejected_key_gives_one_notice_and_no_secret_is_written_anywhere() {
     let replies = rig.replies().await;
     assert!(replies.len() == 1 && replies[0].contains("rejected the key"), "{replies:?}");
     assert_eq!(rig.model.count(), 1);
-    assert!(rig.site.process_log().contains("gave up on a model call (auth)"));
+    assert!(rig.site.process_log().contains("the key local:default is set aside until"));
 
     let (log, _server) = rig.site.log().await;
     let dump = "SELECT string_agg(facts || coalesce(content, ''), '') FROM clawtrail.events";

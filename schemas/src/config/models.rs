@@ -10,6 +10,9 @@ use super::{Compat, Secret};
 use crate::ModelRef;
 use crate::json::is_default;
 
+/// What is assumed of a model whose window nobody gives, in tokens.
+pub const UNKNOWN_WINDOW: u32 = 200_000;
+
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Models {
@@ -24,6 +27,12 @@ impl Models {
 
     pub fn describe(&self, model: &ModelRef) -> Option<&ModelConfig> {
         self.provider(model.provider())?.models.iter().find(|listed| listed.id == model.model())
+    }
+
+    /// In tokens, if it is known. `usual` is what its provider's preset says.
+    pub fn window(&self, model: &ModelRef, usual: Option<u32>) -> Option<u32> {
+        let own = self.describe(model).and_then(|described| described.context_window);
+        own.or_else(|| self.provider(model.provider())?.context_window).map(u32::from).or(usual)
     }
 
     /// `primary`, and then each model to try when those before it fail. None comes twice.

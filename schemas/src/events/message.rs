@@ -147,4 +147,5 @@ pub enum ChatCommand {
     Stop,
     Status,
     Unbind,
+    Compact,
 }

@@ -3,6 +3,8 @@
 //! Events are stored for good: a new field needs a default, and a new meaning needs a new name.
 //! Their data is facts only. Words belong in [`Content`](crate::Content), which can be erased.
 
+mod compaction;
+mod cooldown;
 mod delivery;
 mod gateway;
 mod message;
@@ -14,6 +16,8 @@ mod subagent;
 mod tool;
 mod turn;
 
+pub use compaction::*;
+pub use cooldown::*;
 pub use delivery::*;
 pub use gateway::*;
 pub use message::*;
@@ -92,6 +96,20 @@ events! {
     "model.responded" => ModelResponded,
     "model.failed" => ModelFailed,
     "model.interrupted" => ModelInterrupted,
+    "cooldown.started" => CooldownStarted,
+    "cooldown.continued" => CooldownContinued,
+    "cooldown.probed" => CooldownProbed,
+    "cooldown.ended" => CooldownEnded,
+    "cooldown.reset" => CooldownReset,
+    "fallback.started" => FallbackStarted,
+    "fallback.ended" => FallbackEnded,
+    "context.shortened" => ContextShortened,
+    "compaction.requested" => CompactionRequested,
+    "compaction.started" => CompactionStarted,
+    "compaction.completed" => CompactionCompleted,
+    "compaction.failed" => CompactionFailed,
+    "compaction.restored" => CompactionRestored,
+    "compaction.branched" => CompactionBranched,
     "tool.started" => ToolStarted,
     "tool.finished" => ToolFinished,
     "spawn.granted" => SpawnGranted,

@@ -5,14 +5,22 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{ModelRef, Seq, Timestamp};
+use crate::{ModelRef, ProfileId, Seq, Timestamp};
 
 /// Recorded before the call is made. The request is `prompt` and the transcript up to here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ModelRequested {
     pub model: ModelRef,
+    pub profile: ProfileId,
     pub attempt: u32,
     pub prompt: Seq,
+    /// It asks for the summary of a compaction.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub summary: bool,
+    /// The resting keys that would otherwise have been in the running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub passed_over: Vec<Attempt>,
 }
 
 /// Content: the reply and its tool calls.
@@ -23,6 +31,8 @@ pub struct ModelResponded {
     #[serde(default, skip_serializing_if = "is_default")]
     pub calls: u32,
     pub usage: Usage,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub summary: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +56,14 @@ pub struct Usage {
     pub cache_write: u64,
 }
 
+impl Usage {
+    pub fn total(self) -> u64 {
+        [self.output, self.cached, self.cache_write]
+            .into_iter()
+            .fold(self.input, u64::saturating_add)
+    }
+}
+
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input = self.input.saturating_add(other.input);
@@ -59,12 +77,75 @@ impl AddAssign for Usage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelFailed {
+    pub model: ModelRef,
+    pub profile: ProfileId,
     pub reason: FailureReason,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
-    /// Absent when the turn gives up.
+    /// Set if the same model and key are to be called again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Timestamp>,
+    /// Later requests go without it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejected: Option<Rejected>,
+    /// After an overflow: the window that the provider named, and the tokens of history to send next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<u32>,
+    /// What an unusable reply cost.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
+}
+
+impl ModelFailed {
+    pub fn attempt(&self) -> Attempt {
+        Attempt {
+            model: self.model.clone(),
+            profile: Some(self.profile.clone()),
+            reason: self.reason,
+            status: self.status,
+            resting_until: None,
+        }
+    }
+}
+
+/// A call that failed, or one that was not made.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub model: ModelRef,
+    /// Absent if the provider has no key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<ProfileId>,
+    pub reason: FailureReason,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// Set if the key was not tried, since it rested.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resting_until: Option<Timestamp>,
+}
+
+/// No model of the chain gave a reply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "camelCase")]
+pub struct FallbackSummaryError {
+    pub attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub soonest_cooldown_expiry: Option<Timestamp>,
+}
+
+/// A session's answer came from another model than its first choice, as the one before had not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FallbackStarted {
+    pub primary: ModelRef,
+    pub model: ModelRef,
+}
+
+/// Its first choice has answered again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FallbackEnded {
+    pub model: ModelRef,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -87,6 +168,14 @@ pub enum FailureReason {
     BadResponse,
     /// A status that means nothing in particular.
     Unknown,
+}
+
+impl FailureReason {
+    /// It may pass by itself, so that the same call is worth making later.
+    pub fn is_transient(self) -> bool {
+        use FailureReason::*;
+        matches!(self, RateLimit | Timeout | Overloaded | ServerError | Network)
+    }
 }
 
 /// A part of a request that a provider refused, and that the request can do without.

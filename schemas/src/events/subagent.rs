@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{AgentId, ExternalId, ModelRef, Origin, RunId, Seq, SessionKey, Timestamp};
+use crate::{AgentId, ExternalId, ModelRef, Origin, Passage, RunId, Seq, SessionKey, Timestamp};
 
 /// The inputs of a spawn decision.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,7 +67,7 @@ pub struct SubagentRegistered {
     pub deadline: Option<Timestamp>,
     /// The entries of the parent's transcript that the child begins with.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub forked: Vec<Seq>,
+    pub forked: Vec<Passage>,
     /// Nobody is to be told when it ends.
     #[serde(default, skip_serializing_if = "is_default")]
     pub quiet: bool,

@@ -2,18 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Usage;
+use super::{FallbackSummaryError, Usage};
 use crate::json::is_default;
-use crate::{ModelRef, Seq, Timestamp};
+use crate::{ExternalId, ModelRef, Seq, Timestamp};
 
 /// The turn takes its `cause`, and any `inputs`, from the session's queue into the transcript.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct TurnStarted {
     pub lane: Lane,
     pub deadline: Timestamp,
     /// What was said in the group meanwhile, which it reads first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub overheard: Vec<Seq>,
+    /// With the time of this event, these two are the heartbeat that the model reads next.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub utc_offset_minutes: i16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<ExternalId>,
+    /// Its cause asks for a compaction, and it does nothing else.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compacts: bool,
 }
 
 /// The running turn takes its `cause`, and any `inputs`, from the queue.
@@ -28,7 +37,7 @@ pub enum Lane {
     Subagent,
 }
 
-/// Content, if it failed: a notice that says what went wrong.
+/// Content, if it failed or only compacted: a notice that says what happened.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnEnded {
@@ -51,6 +60,8 @@ pub struct TurnEnded {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelRef>,
     pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Box<FallbackSummaryError>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +69,8 @@ pub struct TurnEnded {
 pub enum TurnOutcome {
     Completed,
     ModelFailed,
+    /// The conversation could not be made to fit the model, or could not be compacted on request.
+    TooLong,
     TimedOut,
     StepCap,
     /// A restart cut a subagent off, and its parent must decide what to do.

@@ -52,8 +52,8 @@ impl Contents {
         }
     }
 
-    /// In the order asked for, without any that has been erased.
-    pub async fn get(&self, seqs: &[Seq]) -> Result<Vec<Arc<Content>>, LogError> {
+    /// In the order asked for, with `None` where there is none or it has been erased.
+    pub async fn get(&self, seqs: &[Seq]) -> Result<Vec<Option<Arc<Content>>>, LogError> {
         let mut found: Vec<_> = {
             let cache = self.lock();
             seqs.iter().map(|seq| cache.get(seq).cloned()).collect()
@@ -69,7 +69,7 @@ impl Contents {
             }
             self.remember(fetched.into_iter().collect());
         }
-        Ok(found.into_iter().flatten().collect())
+        Ok(found)
     }
 
     fn lock(&self) -> MutexGuard<'_, ContentCache> {

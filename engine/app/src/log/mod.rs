@@ -7,6 +7,7 @@ mod error;
 mod latest;
 mod read;
 mod seal;
+mod sessions;
 mod snapshot;
 
 pub(crate) use append::Appender;

@@ -98,8 +98,9 @@ async fn list(log: Log, limit: Limit) -> Outcome<Report> {
 async fn show(log: Log, name: String, limit: Limit) -> Outcome<Report> {
     let (key, last) = find(&log, &name).await?;
     let session = log.session(&key).await?;
-    let earlier_messages = session.transcript.len().saturating_sub(limit.get());
-    let shown = &session.transcript[earlier_messages..];
+    let transcript = session.transcript.positions();
+    let earlier_messages = transcript.len().saturating_sub(limit.get());
+    let shown = &transcript[earlier_messages..];
     let contents = log.contents(shown).await?;
     let messages = shown.iter().map(|seq| entry(*seq, contents.get(seq).map(AsRef::as_ref)));
     let messages = messages.collect();
@@ -107,7 +108,7 @@ async fn show(log: Log, name: String, limit: Limit) -> Outcome<Report> {
         summary: summary(&log.rebuild().await?.state, key, &last),
         model: session.model,
         last_route: session.last_route,
-        context_tokens: session.context_tokens,
+        context_tokens: session.transcript.projected_tokens(0).into(),
         earlier_messages,
         messages,
     }))

@@ -1,13 +1,10 @@
 //! The models that each agent would try, as `clawtrail models` and `models.list` show them.
 
-use clawtrail_schemas::config::{Config, ModelChoice};
+use clawtrail_schemas::config::{Config, ModelChoice, UNKNOWN_WINDOW};
 use clawtrail_schemas::{AgentId, ModelRef};
 use serde::Serialize;
 
 use super::providers::Providers;
-
-/// What the core assumes of a model whose window nobody gives.
-const UNKNOWN_WINDOW_TOKENS: u32 = 200_000;
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Chain {
@@ -70,11 +67,10 @@ fn link(model: ModelRef, config: &Config, providers: &Providers) -> Link {
     let (rule, order) = (providers.rules.get(&provider), config.auth.order.get(&provider));
     let profiles = rule.into_iter().flat_map(|rule| &rule.profiles).map(|profile| &profile.id);
     let usable: Vec<_> = profiles.filter(|id| order.is_none_or(|ids| ids.contains(id))).collect();
-    let own_window = config.models.describe(&model).and_then(|described| described.context_window);
-    let window = own_window.map(u32::from).or(rule.and_then(|rule| rule.context_window));
+    let window = config.models.window(&model, rule.and_then(|rule| rule.context_window));
     Link {
         api: providers.apis.get(&provider).cloned(),
-        context_window: window.unwrap_or(UNKNOWN_WINDOW_TOKENS),
+        context_window: window.unwrap_or(UNKNOWN_WINDOW),
         keys: usable.iter().filter(|id| providers.credentials.contains_key(**id)).count(),
         callable: !usable.is_empty(),
         model,

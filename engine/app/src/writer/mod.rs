@@ -3,6 +3,7 @@
 //!
 //! Commands gather while a commit is in flight, so a busier gateway makes bigger batches.
 
+mod alerts;
 mod handle;
 mod intake;
 mod snapshots;
@@ -14,8 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{Command, Decided, Engine, Moment, Start};
-use clawtrail_schemas::events::code;
-use clawtrail_schemas::{Event, Record, Seq};
+use clawtrail_schemas::Seq;
 use tokio::time::Instant;
 
 use self::intake::Round;
@@ -87,17 +87,18 @@ impl Writer {
             utc_offset_seconds: clock::utc_offset_seconds(),
             entropy: rand::random(),
         };
-        let Decided { entries, receipts, updates, work } =
+        let Decided { entries, receipts, updates, work, sessions } =
             self.engine.decide(commands, cold, moment);
 
         if !entries.is_empty() {
             let batch = Batch::seal(entries, self.appender.head(), &mut rand::rng());
             self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
             self.contents.remember(batch.contents);
-            batch.events.iter().for_each(|event| warn_if_given_up(&event.record));
+            batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
             self.runs.news.committed(&batch.events);
             self.feed.offer(batch.events);
             self.intake.committed(batch.head.seq);
+            snapshots::save_sessions(&self.log, sessions);
         } else if was_quiet {
             self.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
         }
@@ -118,22 +119,4 @@ impl Writer {
         }
         Ok(())
     }
-}
-
-/// What the operator should hear of without having to ask. The details are content, and stay there.
-fn warn_if_given_up(record: &Record) {
-    let (what, reason) = match &record.event {
-        Event::ModelFailed(failed) if failed.retry_at.is_none() => {
-            ("a model call", code(&failed.reason))
-        }
-        Event::DeliveryFailed(failed) if failed.retry_at.is_none() => {
-            ("a reply", code(&failed.reason))
-        }
-        Event::DeliveryExpired(_) => ("a reply", "expired".to_owned()),
-        _ => return,
-    };
-    let seq = record.seq;
-    tracing::warn!(
-        "gave up on {what} ({reason}); see `clawtrail events --since {seq} --until {seq}`"
-    );
 }

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use clawtrail_projections::State;
-use clawtrail_schemas::Seq;
+use clawtrail_projections::{Session, State};
+use clawtrail_schemas::{Seq, SessionKey};
 use tokio::task::JoinHandle;
 
 use crate::log::{Head, Log};
@@ -50,5 +50,18 @@ async fn save(log: Log, state: State, head: Head) {
     let Ok(Ok(json)) = encoding.await else { return };
     if let Err(error) = log.save_snapshot(&json, head).await {
         tracing::warn!("a snapshot was not saved, so the next start will replay more: {error}");
+    }
+}
+
+pub(super) fn save_sessions(log: &Log, sessions: Vec<(SessionKey, Session)>) {
+    for (key, session) in sessions {
+        let log = log.clone();
+        tokio::spawn(async move {
+            if let Err(error) = log.save_session(&key, &session).await {
+                tracing::warn!(
+                    "a session's snapshot was not saved, so it will load slowly: {error}"
+                );
+            }
+        });
     }
 }

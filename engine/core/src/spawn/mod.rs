@@ -9,7 +9,8 @@ use std::time::Duration;
 use clawtrail_schemas::config::Attachments;
 use clawtrail_schemas::events::{ModelBy, SpawnGranted, SpawnRefused, SubagentRegistered};
 use clawtrail_schemas::{
-    AgentId, ChannelId, Content, ExternalId, ModelRef, Origin, PeerKind, RunId, Seq, SessionKey,
+    AgentId, ChannelId, Content, ExternalId, ModelRef, Origin, Passage, PeerKind, RunId, Seq,
+    SessionKey,
 };
 use clawtrail_schemas::{Attachment, SpawnArguments, SpawnContext};
 use serde_json::json;
@@ -18,7 +19,7 @@ use crate::trail::{Draft, Trail, Why};
 use crate::{conversation, model};
 
 /// A longer context is not worth copying, and the child starts without it.
-const FORK_TOKENS_MAX: u64 = 100_000;
+const FORK_TOKENS_MAX: u32 = 100_000;
 const FORK_ENTRIES_MAX: usize = 2_000;
 
 pub(crate) struct Spawn<'a> {
@@ -198,19 +199,20 @@ fn choose_model(
             agents.defaults.subagents.model.as_ref().map(|choice| &choice.primary),
             ModelBy::DefaultSubagents,
         ),
-        (model::of(trail, parent).filter(|_| is_same_agent), ModelBy::Parent),
+        (model::primary(trail, parent).filter(|_| is_same_agent), ModelBy::Parent),
         (agents.model(agent), ModelBy::TargetAgent),
     ];
     candidates.into_iter().find_map(|(model, by)| Some((model?.clone(), by)))
 }
 
 /// The parent's transcript, short of any reply whose calls are still open.
-fn fork(trail: &Trail, parent: &SessionKey) -> Vec<Seq> {
-    let session = trail.session(parent);
-    if session.context_tokens > FORK_TOKENS_MAX || session.transcript.len() > FORK_ENTRIES_MAX {
+fn fork(trail: &Trail, parent: &SessionKey) -> Vec<Passage> {
+    let transcript = &trail.session(parent).transcript;
+    let entries = transcript.with_content().count();
+    if transcript.projected_tokens(0) > FORK_TOKENS_MAX || entries > FORK_ENTRIES_MAX {
         return Vec::new();
     }
     let open =
         trail.state().lanes.turn(parent).and_then(|turn| turn.calls()).map(|calls| calls.reply);
-    session.transcript.iter().copied().take_while(|seq| Some(*seq) != open).collect()
+    transcript.with_content().take_while(|passage| Some(passage.seq) != open).cloned().collect()
 }

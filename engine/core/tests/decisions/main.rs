@@ -1,7 +1,10 @@
 //! The core on a fake clock, with a vector for a log.
 
 mod admission;
+mod compaction;
 mod deliveries;
+mod failover;
+mod prompts;
 mod queues;
 mod routing;
 mod sessions;

@@ -22,7 +22,7 @@ fn f2_results_that_come_during_the_parents_turn_wait_and_are_read_together() {
     assert_eq!(world.engine.state().live_work().unannounced_results, 2);
 
     world.answer("accepted", text("working"));
-    let transcript = world.model_calls().remove(0).transcript;
+    let transcript = world.model_calls().remove(0).ask.positions();
     let read: Vec<_> =
         transcript[transcript.len() - 2..].iter().map(|seq| world.content(*seq)).collect();
     assert!(read[0].text().ends_with("\nL") && read[1].text().ends_with("\nR"));

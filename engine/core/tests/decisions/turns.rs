@@ -1,4 +1,4 @@
-use clawtrail_core::{Command, ModelCall, Work};
+use clawtrail_core::{Command, Work};
 use clawtrail_schemas::events::{FailureReason, StopReason};
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError};
 use serde_json::json;
@@ -21,26 +21,12 @@ fn a_full_lane_gives_its_next_slot_to_the_oldest_message() {
 fn the_result_of_an_attempt_from_before_a_crash_is_ignored() {
     let mut world = World::new(json!({}));
     world.say("a", "hi");
-    let ModelCall { session, step, .. } = world.model_calls().remove(0);
+    let call = world.only_call();
     world.crash();
-    world.run(vec![Command::ModelDone { session, step, result: text("stale") }]);
+    world.finish(&call, text("stale"));
     world.answer("hi", text("fresh"));
     assert_eq!(world.replies(), ["fresh"]);
     assert_eq!(world.facts("model.requested", "attempt"), json!([1, 2]));
-}
-
-#[test]
-fn a_failing_model_is_retried_after_waits_that_a_crash_does_not_reset() {
-    let mut world = World::new(json!({}));
-    world.say("a", "hi");
-    for wait in [1, 2, 8, 0] {
-        world.answer("hi", Err(ModelError::new(FailureReason::Overloaded, "busy")));
-        world.crash();
-        assert!(world.asked().is_empty());
-        world.pass(wait);
-    }
-    assert_eq!(world.facts("turn.ended", "outcome"), json!(["model_failed"]));
-    assert!(world.replies()[0].contains("too busy"));
 }
 
 #[test]
@@ -56,7 +42,7 @@ fn a_call_from_a_reply_that_was_cut_off_never_runs() {
 }
 
 #[test]
-fn a_model_that_never_stops_calling_tools_is_stopped_even_across_crashes() {
+fn f19_a_model_that_never_stops_calling_tools_is_stopped_even_across_crashes() {
     let mut world = World::new(json!({ "clawtrail": { "maxSteps": 3 } }));
     world.say("a", "hi");
     for _ in 0..3 {
@@ -161,7 +147,7 @@ fn a_message_too_long_for_the_model_does_not_spoil_its_session() {
     world.answer("huge", Err(ModelError::new(FailureReason::ContextOverflow, "")));
     world.crash();
     world.say("a", "small");
-    assert_eq!(world.model_calls()[0].transcript.len(), 1);
+    assert_eq!(world.context(), ["small"]);
 }
 
 #[test]

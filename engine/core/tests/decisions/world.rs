@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{
-    ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Operation, Receipt, Rules,
-    Source, Start, Surroundings, ToolRule, Work,
+    ChannelRule, Cold, Command, Engine, Message, ModelCall, Moment, Operation, ProfileRule,
+    ProviderRule, Receipt, Rules, Source, Start, Surroundings, ToolRule, Work,
 };
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::step::{ModelError, ModelReply};
@@ -14,6 +14,14 @@ use clawtrail_schemas::{
     ToolDefinition,
 };
 use serde_json::{Value, json};
+
+const PROVIDERS: [(&str, &[&str]); 5] = [
+    ("p", &["key"]),
+    ("some", &["key"]),
+    ("other", &["key"]),
+    ("pair", &["a", "b"]),
+    ("openrouter", &["key"]),
+];
 
 pub struct World {
     pub log: Vec<Entry>,
@@ -47,10 +55,21 @@ impl World {
             [channel("webhook", true), channel("slack", false)],
             vec![tool("read", false), tool("write", true)],
         );
+        let provider = |(name, keys): (&str, &[&str])| {
+            let profile = |key| ProfileRule {
+                id: format!("{name}:{key}").parse().unwrap(),
+                ..ProfileRule::keyless(name)
+            };
+            (
+                name.to_owned(),
+                ProviderRule { profiles: keys.iter().map(profile).collect(), context_window: None },
+            )
+        };
+        let providers = PROVIDERS.map(provider).into();
         let rules = Rules::new(
             Arc::new(serde_json::from_value(config.clone()).unwrap()),
             config,
-            Surroundings { channels: channels.into(), tools, ..Surroundings::default() },
+            Surroundings { channels: channels.into(), tools, providers, ..Surroundings::default() },
         );
         let engine = Engine::new(rules.clone(), State::default());
         let mut world = Self {
@@ -79,7 +98,7 @@ impl World {
 
     pub fn run(&mut self, commands: Vec<Command>) -> Vec<Receipt> {
         self.work
-            .retain(|work| !commands.iter().any(|command| command.step() == Some(step_of(work))));
+            .retain(|work| !commands.iter().any(|command| command.step() == Some(work.step())));
         let cold = self.read_cold(&commands);
         let decided = self.engine.decide(
             commands,
@@ -89,7 +108,7 @@ impl World {
         self.log.extend(decided.entries);
         for work in decided.work {
             match work {
-                Work::Cancel(step) => self.work.retain(|work| step_of(work) != step),
+                Work::Cancel(step) => self.work.retain(|work| work.step() != step),
                 work => self.work.push(work),
             }
         }
@@ -147,10 +166,12 @@ impl World {
     /// All that the only model call in flight is to read.
     #[track_caller]
     pub fn context(&self) -> Vec<String> {
-        let [call] = &self.model_calls()[..] else {
-            panic!("the calls in flight ask {:?}", self.asked())
-        };
-        call.transcript.iter().map(|seq| self.content(*seq).text().to_owned()).collect()
+        self.only_call()
+            .ask
+            .positions()
+            .iter()
+            .map(|seq| self.content(*seq).text().to_owned())
+            .collect()
     }
 
     pub fn model_calls(&self) -> Vec<ModelCall> {
@@ -163,8 +184,9 @@ impl World {
 
     /// The last thing that each model call in flight is to read.
     pub fn asked(&self) -> Vec<String> {
-        let last =
-            |call: &ModelCall| self.content(*call.transcript.last().unwrap()).text().to_owned();
+        let last = |call: &ModelCall| {
+            self.content(*call.ask.positions().last().unwrap()).text().to_owned()
+        };
         self.model_calls().iter().map(last).collect()
     }
 
@@ -174,8 +196,50 @@ impl World {
         let Some(index) = self.asked().iter().position(|text| text.contains(asked)) else {
             panic!("no call asks {asked:?}, only {:?}", self.asked());
         };
-        let ModelCall { session, step, .. } = self.model_calls().swap_remove(index);
-        self.run(vec![Command::ModelDone { session, step, result }]);
+        self.finish(&self.model_calls()[index], result);
+    }
+
+    pub fn finish(&mut self, call: &ModelCall, result: Result<ModelReply, ModelError>) {
+        let contents = self.contents(call);
+        let identifiers = call.ask.identifiers(contents.iter().map(Option::as_deref));
+        let (session, step) = (call.session.clone(), call.step);
+        self.run(vec![Command::ModelDone { session, step, result, identifiers }]);
+    }
+
+    #[track_caller]
+    pub fn only_call(&self) -> ModelCall {
+        let [call] = &self.model_calls()[..] else {
+            panic!("the calls in flight ask {:?}", self.asked())
+        };
+        call.clone()
+    }
+
+    /// Answers the only call in flight, and returns its model and its key.
+    #[track_caller]
+    pub fn reply(&mut self, result: Result<ModelReply, ModelError>) -> String {
+        let call = self.only_call();
+        self.finish(&call, result);
+        format!("{} {}", call.model, call.profile)
+    }
+
+    /// The messages of the only call in flight, as its provider gets them.
+    #[track_caller]
+    pub fn request(&self) -> Vec<Value> {
+        let call = self.only_call();
+        let contents = self.contents(&call);
+        let messages = call.ask.messages(&call.model, contents.iter().map(Option::as_deref));
+        messages.iter().map(|message| json!(message)).collect()
+    }
+
+    fn contents(&self, call: &ModelCall) -> Vec<Option<Arc<Content>>> {
+        let content = |seq: Seq| self.log[seq.0 as usize - 1].content.clone();
+        call.ask.positions().into_iter().map(content).collect()
+    }
+
+    /// The types of the events in one area, without it.
+    pub fn kinds(&self, area: &str) -> Vec<&'static str> {
+        let kinds = self.records().map(|record| record.event.kind());
+        kinds.filter_map(|kind| kind.strip_prefix(area)?.strip_prefix('.')).collect()
     }
 
     pub fn content(&self, seq: Seq) -> Arc<Content> {
@@ -200,16 +264,6 @@ impl World {
             _ => None,
         });
         replies.collect()
-    }
-}
-
-pub fn step_of(work: &Work) -> Seq {
-    match work {
-        Work::CallModel(call) => call.step,
-        Work::RunTool(run) => run.step,
-        Work::ReadHistory(read) => read.step,
-        Work::Send(sending) => sending.step,
-        Work::Cancel(step) => *step,
     }
 }
 

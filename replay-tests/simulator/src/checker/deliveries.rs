@@ -1,11 +1,11 @@
 //! A reply goes to whoever asked, in order for each address, and each part under one key.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use clawtrail_core::Sending;
 use clawtrail_core::delivery::chunk;
 use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, Lane, TurnOutcome};
-use clawtrail_schemas::{Address, Event, Record, Seq};
+use clawtrail_schemas::{Address, Event, Record, Seq, SessionKey};
 
 use crate::log::Log;
 
@@ -19,6 +19,9 @@ pub struct Deliveries {
     /// The message of the turn that was stopped last, and those that each stop cut off.
     stopped_turn: Option<Seq>,
     cut_off: HashMap<Seq, Vec<Seq>>,
+    /// The events that a chat may be told of, once, and the sessions that each chat has written to.
+    news: HashSet<Seq>,
+    chats: HashSet<(Option<SessionKey>, Address)>,
     unsent: BTreeMap<Seq, Delivery>,
     /// The delivery and part that each attempt is for.
     attempts: HashMap<Seq, Part>,
@@ -97,7 +100,22 @@ impl Deliveries {
     fn follow_answers(&mut self, record: &Record) {
         let seq = record.seq;
         match &record.event {
-            Event::MessageReceived(received) => drop(self.senders.insert(seq, received.reply_to())),
+            Event::MessageReceived(received) => {
+                self.senders.insert(seq, received.reply_to());
+                self.chats.insert((record.session.clone(), received.reply_to()));
+            }
+            Event::CompactionRequested(_) if record.actor.is_some() => {
+                drop(self.senders.insert(seq, Address::OPERATOR))
+            }
+            Event::FallbackStarted(_) | Event::FallbackEnded(_) | Event::CompactionCompleted(_) => {
+                self.news.insert(seq);
+            }
+            Event::DeliveryPlanned(planned)
+                if record.cause.is_some_and(|news| self.news.remove(&news)) =>
+            {
+                let chat = (record.session.clone(), planned.address.clone());
+                assert!(self.chats.contains(&chat), "{seq} tells a chat of another's session");
+            }
             Event::TurnStarted(started) => drop(self.lanes.insert(seq, started.lane)),
             Event::TurnEnded(ended) if self.lanes[&ended.turn] == Lane::Main => {
                 self.stopped_turn =

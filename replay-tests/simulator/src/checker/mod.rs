@@ -1,7 +1,9 @@
 //! The promises. Each part keeps its own account from the committed events, and panics when a
 //! promise is broken. None asks the projections, whose state is only ever compared.
 
+mod contexts;
 mod deliveries;
+mod keys;
 mod receipts;
 mod runs;
 mod settlements;
@@ -30,6 +32,8 @@ pub struct Checker {
     turns: turns::Turns,
     runs: runs::Runs,
     steps: steps::Steps,
+    keys: keys::Keys,
+    contexts: contexts::Contexts,
     deliveries: deliveries::Deliveries,
 }
 
@@ -44,6 +48,8 @@ impl Checker {
         self.turns.committed(record, &self.config);
         self.settlements.committed(record);
         self.steps.committed(entry);
+        self.keys.committed(record);
+        self.contexts.committed(record);
         self.deliveries.committed(record);
     }
 
@@ -60,8 +66,10 @@ impl Checker {
 
     pub fn started(&mut self, work: &Work, log: &Log) {
         self.steps.started(work, log);
-        if let Work::Send(sending) = work {
-            self.deliveries.started(sending, log);
+        match work {
+            Work::Send(sending) => self.deliveries.started(sending, log),
+            Work::CallModel(call) => self.contexts.started(call),
+            _ => {}
         }
     }
 
@@ -70,6 +78,7 @@ impl Checker {
         // A gateway that has stopped leaves what is due to the next.
         if !self.replayed.stopped {
             self.turns.round_is_over(self.replayed.at, &self.config, &self.runs);
+            self.keys.round_is_over(self.replayed.at);
         }
     }
 

@@ -21,6 +21,7 @@ impl Settlements {
         let is_request = match &record.event {
             Event::MessageReceived(received) => received.handling.purpose != Purpose::NotMentioned,
             Event::SpawnGranted(granted) => granted.key.is_some(),
+            Event::CompactionRequested(_) => record.actor.is_some(),
             _ => false,
         };
         if is_request {

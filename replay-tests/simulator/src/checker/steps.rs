@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
+use clawtrail_core::request::Ask;
 use clawtrail_core::{ModelCall, ToolRun, Work};
 use clawtrail_schemas::events::{Dispatch, ToolOutcome};
 use clawtrail_schemas::{Content, Entry, Event, Seq, SessionKey};
 
 use crate::config::WRITING_TOOL;
 use crate::log::Log;
-use crate::traffic::step_of;
 
 #[derive(Default)]
 pub struct Steps {
@@ -61,7 +61,7 @@ impl Steps {
     }
 
     pub fn started(&mut self, work: &Work, log: &Log) {
-        let step = step_of(work);
+        let step = work.step();
         let kinds: &[&str] = match work {
             Work::Cancel(_) => return,
             Work::CallModel(_) => &["model.requested"],
@@ -90,7 +90,9 @@ impl Steps {
     }
 }
 
-fn check_transcript(ModelCall { step, session, transcript, .. }: &ModelCall, log: &Log) {
+fn check_transcript(ModelCall { step, session, ask, .. }: &ModelCall, log: &Log) {
+    let Ask::Reply { transcript: whole, .. } = ask else { return };
+    let transcript = whole.positions();
     let mut open = VecDeque::new();
     for content in transcript.iter().map(|seq| log.content(*seq)) {
         if let Content::ToolResult { call_id, .. } = &**content {
@@ -105,5 +107,5 @@ fn check_transcript(ModelCall { step, session, transcript, .. }: &ModelCall, log
     let distinct: HashSet<_> = transcript.iter().collect();
     assert_eq!(distinct.len(), transcript.len(), "request {step} reads an entry twice");
     let replayed = log.session(session, *step).transcript;
-    assert_eq!(*transcript, replayed, "request {step} is not the replayed transcript");
+    assert_eq!(*whole, replayed, "request {step} is not the replayed transcript");
 }

@@ -18,8 +18,9 @@ pub struct Turns {
 
 struct Input {
     seq: Seq,
-    /// The message that it came of. That is the input itself if someone wrote it.
+    /// The message that it came of.
     message: Seq,
+    is_written: bool,
     quiet_until: Option<Timestamp>,
 }
 
@@ -40,19 +41,20 @@ impl Turns {
         let is_in_turn = self.running.contains_key(session);
         let mut enqueue = |message, quiet_until| {
             let queue = self.unread.entry(session.clone()).or_default();
-            queue.push(Input { seq, message, quiet_until });
+            let is_written = matches!(record.event, Event::MessageReceived(_));
+            queue.push(Input { seq, message, is_written, quiet_until });
         };
         match &record.event {
             Event::MessageReceived(received) if received.handling.purpose == Purpose::Turn => {
                 enqueue(seq, received.handling.quiet_until);
-                let written =
-                    self.unread[session].iter().filter(|input| input.seq == input.message);
+                let written = self.unread[session].iter().filter(|input| input.is_written);
                 let cap = config.messages.queue.cap.get() as usize;
                 assert!(written.count() <= cap, "{seq} overfills its queue");
             }
             Event::MessageForwarded(forwarded) => enqueue(forwarded.origin.message, None),
             Event::SubagentRegistered(registered) => enqueue(registered.origin.message, None),
             Event::AnnounceQueued(announce) => enqueue(announce.origin.message, None),
+            Event::CompactionRequested(requested) => enqueue(requested.origin.message, None),
             Event::TurnStarted(started) => {
                 assert!(!is_in_turn, "{seq} starts a second turn in its session");
                 assert!(self.has_room(started.lane, config), "{seq} overfills its lane");
@@ -75,7 +77,9 @@ impl Turns {
                 assert!(!is_in_turn, "{seq} leaves a turn running");
                 self.unread.remove(session);
             }
-            Event::SessionReset(_) => assert!(!is_in_turn, "{seq} resets under a running turn"),
+            Event::SessionReset(_) | Event::CompactionRestored(_) => {
+                assert!(!is_in_turn, "{seq} resets under a running turn")
+            }
             Event::ModelRequested(_) | Event::ToolStarted(_) | Event::ToolFinished(_) => {
                 assert!(is_in_turn, "{seq} is a step outside any turn");
             }

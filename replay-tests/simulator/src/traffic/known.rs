@@ -16,6 +16,7 @@ pub struct Known {
     /// Each is a parent and its child.
     pub runs: Vec<(SessionKey, SessionKey)>,
     pub troubled_deliveries: Vec<Seq>,
+    pub checkpoints: Vec<(SessionKey, Seq)>,
     pub pairings: Vec<PairingRequested>,
 }
 
@@ -26,6 +27,9 @@ impl Known {
             (Event::SubagentRegistered(registered), Some(child)) => {
                 self.sessions.push(child.clone());
                 self.runs.push((registered.parent.clone(), child));
+            }
+            (Event::CompactionStarted(_), Some(session)) => {
+                self.checkpoints.push((session, record.seq))
             }
             (Event::DeliveryFailed(failed), _) => self.troubled_deliveries.push(failed.delivery),
             (Event::DeliveryExpired(expired), _) => self.troubled_deliveries.push(expired.delivery),

@@ -8,7 +8,9 @@ use super::known::Known;
 use crate::config::{CHANNELS, GROUPS, PEOPLE};
 use crate::dice::Dice;
 
-const CHAT_COMMANDS: [&str; 8] = [
+const CHAT_COMMANDS: [&str; 10] = [
+    "/compact",
+    "/compact the plan",
     "/stop",
     "/stop@claw_bot",
     "/status",

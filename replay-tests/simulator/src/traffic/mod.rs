@@ -6,10 +6,11 @@ mod operations;
 mod results;
 
 use clawtrail_core::{Command, Work};
-use clawtrail_schemas::{Record, Seq};
+use clawtrail_schemas::Record;
 
 use self::known::Known;
 use crate::dice::Dice;
+use crate::log::Log;
 
 pub struct Traffic {
     known: Known,
@@ -52,7 +53,7 @@ impl Traffic {
         }
     }
 
-    pub fn next(&mut self, dice: &mut Dice) -> Command {
+    pub fn next(&mut self, dice: &mut Dice, log: &Log) -> Command {
         if let Some(work) = dice.maybe(5, &self.over) {
             return results::draw(dice, &work, &self.known, &self.habits);
         }
@@ -73,7 +74,7 @@ impl Traffic {
         }
         let key = (self.requests.len() as u64).into();
         let request = if dice.percent(self.habits.operations) {
-            Command::Operate(operations::draw(dice, key, &self.known))
+            Command::Operate(operations::draw(dice, key, &self.known, log))
         } else {
             Command::Receive(messages::draw(dice, key, &self.known, &self.habits))
         };
@@ -93,7 +94,7 @@ impl Traffic {
     pub fn start(&mut self, work: Work) {
         match work {
             Work::Cancel(step) => {
-                self.over.extend(self.in_flight.extract_if(.., |work| step_of(work) == step));
+                self.over.extend(self.in_flight.extract_if(.., |work| work.step() == step));
             }
             work => self.in_flight.push(work),
         }
@@ -105,15 +106,5 @@ impl Traffic {
 
     pub fn retry_later(&mut self, requests: Vec<Command>) {
         self.unacknowledged.extend(requests);
-    }
-}
-
-pub fn step_of(work: &Work) -> Seq {
-    match work {
-        Work::CallModel(call) => call.step,
-        Work::RunTool(run) => run.step,
-        Work::ReadHistory(read) => read.step,
-        Work::Send(sending) => sending.step,
-        Work::Cancel(step) => *step,
     }
 }

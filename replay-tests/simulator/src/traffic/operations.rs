@@ -1,26 +1,32 @@
 //! What operators, and their code, ask for.
 
-use clawtrail_core::Operation;
+use clawtrail_core::{Checkpoint, Operation};
 use clawtrail_schemas::events::{Overrides, PairingOutcome};
 use clawtrail_schemas::{Attachment, ExternalId, SpawnArguments, SpawnContext};
 
 use super::known::{Known, recent};
 use crate::config::{AGENTS, CHANNELS};
 use crate::dice::Dice;
+use crate::log::Log;
 
 pub const RECIPIENTS: [&str; 3] = ["ann", "user:bob", "group:team"];
 
-pub fn draw(dice: &mut Dice, key: ExternalId, known: &Known) -> Operation {
+pub fn draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Operation {
     loop {
-        if let Some(operation) = try_draw(dice, key.clone(), known) {
+        if let Some(operation) = try_draw(dice, key.clone(), known, log) {
             return operation;
         }
     }
 }
 
 /// `None` if there is nothing yet for the drawn operation to name.
-fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known) -> Option<Operation> {
-    Some(match dice.roll(0..=11) {
+fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Option<Operation> {
+    let checkpoint = |dice: &mut Dice| {
+        let (session, seq) = dice.any(recent(&known.checkpoints))?;
+        let transcript = log.session(&session, seq.previous()).transcript.passages;
+        Some(Checkpoint { session, seq, transcript })
+    };
+    Some(match dice.roll(0..=15) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -36,6 +42,13 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known) -> Option<Operation
             code: dice.any(recent(&known.pairings))?.code,
             outcome: dice.pick(&[PairingOutcome::Approved, PairingOutcome::Dismissed]),
         },
+        11 => Operation::Compact { session: known.target(dice), focus: String::new() },
+        12 => Operation::Restore(checkpoint(dice)?),
+        13 => Operation::Branch {
+            checkpoint: checkpoint(dice)?,
+            into: "agent:main:desk".parse().ok()?,
+        },
+        14 => Operation::ClearCooldown(dice.maybe(50, &["fake:a"]).map(|id| id.parse().unwrap())),
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }

@@ -1,7 +1,9 @@
 //! What models, tools and channels report.
 
+use std::time::Duration;
+
 use clawtrail_core::{Command, HistoryRead, ToolRun, Work};
-use clawtrail_schemas::events::{FailureReason, StopReason};
+use clawtrail_schemas::events::{FailureReason, Rejected, StopReason};
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError};
 use clawtrail_schemas::{SessionKey, ToolCall};
 use serde_json::json;
@@ -12,7 +14,13 @@ use super::operations::{RECIPIENTS, spawn_arguments, words};
 use crate::config::{CHANNELS, READING_TOOL, WRITING_TOOL};
 use crate::dice::Dice;
 
-const MODEL_FAILURES: [FailureReason; 5] = [
+const MODEL_FAILURES: [FailureReason; 11] = [
+    FailureReason::Billing,
+    FailureReason::Format,
+    FailureReason::Overloaded,
+    FailureReason::ModelNotFound,
+    FailureReason::RateLimit,
+    FailureReason::ContextOverflow,
     FailureReason::Timeout,
     FailureReason::RateLimit,
     FailureReason::Network,
@@ -26,6 +34,7 @@ pub fn success(work: &Work) -> Command {
             session: call.session,
             step: call.step,
             result: Ok(ModelReply::text("Done.")),
+            identifiers: Default::default(),
         },
         Work::RunTool(ToolRun { session, step, .. })
         | Work::ReadHistory(HistoryRead { session, step, .. }) => {
@@ -42,12 +51,15 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Com
     let mut command = success(work);
     match (&mut command, dice.percent(habits.failures)) {
         (Command::ModelDone { result, .. }, true) => {
-            *result = Err(ModelError::new(dice.pick(&MODEL_FAILURES), "it failed"));
+            *result = Err(model_error(dice));
         }
         (Command::ModelDone { result, session, .. }, false) => {
             *result = Ok(reply(dice, session, known, habits));
         }
         (Command::ToolDone { output, .. }, true) => *output = Err("It failed.".to_owned()),
+        (Command::ToolDone { output, .. }, false) if dice.percent(30) => {
+            *output = Ok("A long result. ".repeat(dice.pick(&[50, 600])))
+        }
         (Command::SendDone { result, .. }, true) if dice.percent(30) => {
             *result = Err(SendError::rejected("never"));
         }
@@ -55,6 +67,17 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Com
         _ => {}
     }
     command
+}
+
+fn model_error(dice: &mut Dice) -> ModelError {
+    let error = ModelError::new(dice.pick(&MODEL_FAILURES), "it failed");
+    let parts = [Rejected::Images, Rejected::Reasoning];
+    ModelError {
+        retry_after: dice.maybe(15, &[1, 10, 600]).map(Duration::from_secs),
+        window: dice.maybe(30, &[1, 1_500]),
+        rejected: dice.maybe(30, &parts).filter(|_| error.reason == FailureReason::Format),
+        ..error
+    }
 }
 
 fn reply(dice: &mut Dice, session: &SessionKey, known: &Known, habits: &Habits) -> ModelReply {

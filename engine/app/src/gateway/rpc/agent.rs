@@ -104,13 +104,20 @@ async fn reply(
                 };
                 let Some((_, settled)) = answer.messages().find(ends_wait) else { continue };
                 let content = shared.contents.get(answer.reply.as_slice()).await?;
-                let text = content.first().map_or("", |content| content.text()).to_owned().into();
+                let text = content
+                    .iter()
+                    .flatten()
+                    .next()
+                    .map_or("", |content| content.text())
+                    .to_owned()
+                    .into();
                 return Ok(Some(TurnReply {
                     seq: record.seq,
                     session_key,
                     outcome: answer.outcome,
                     text,
                     settled,
+                    error: answer.error.cloned(),
                 }));
             }
         }

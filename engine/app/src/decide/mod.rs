@@ -1,5 +1,7 @@
 //! One decision at a time, with no database, by the very functions that the gateway calls.
 
+mod keys;
+
 use clawtrail_core::delivery::plan;
 use clawtrail_core::route::{self, Route};
 use clawtrail_core::spawn::Allowance;
@@ -32,6 +34,8 @@ enum Question {
     Spawn(SpawnInput),
     Delivery(Box<DeliveryInput>),
     Failure(FailureInput),
+    Cooldown(keys::CooldownInput),
+    Order(keys::OrderInput),
 }
 
 #[derive(Deserialize)]
@@ -105,6 +109,8 @@ pub fn decide(case: &str) -> Result<Value, String> {
         Question::Spawn(input) => decide_spawn(&rules, input),
         Question::Delivery(input) => decide_delivery(&rules, *input)?,
         Question::Failure(input) => decide_failure(&input),
+        Question::Cooldown(input) => keys::decide_cooldown(input),
+        Question::Order(input) => keys::decide_order(&rules, &input),
     })
 }
 

@@ -1,15 +1,17 @@
 //! Carrying out steps: model calls, tool calls and sends. A runner decides and remembers nothing.
 
+mod model;
+
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::delivery::chunk;
-use clawtrail_core::{Command, HistoryRead, ModelCall, Sending, ToolRun, Work};
+use clawtrail_core::{Command, HistoryRead, Sending, ToolRun, Work};
 use clawtrail_schemas::events::FailureReason;
-use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
+use clawtrail_schemas::step::{ModelError, SendError, ToolOutput};
 use clawtrail_schemas::{Content, Seq};
-use clawtrail_sdk::{ModelRequest, Outbound, ToolInvocation};
+use clawtrail_sdk::{Outbound, ToolInvocation};
 use foldhash::HashMap;
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
@@ -21,8 +23,7 @@ use crate::log::{Contents, LogError};
 use crate::plugins::Plugins;
 use crate::writer::WriterHandle;
 
-/// With these limits, nothing that a plugin returns can make a commit fail.
-const REPLY_BYTES_MAX: usize = 8 * 1024 * 1024;
+/// With this limit, no result or error can make a commit fail.
 const RESULT_BYTES_MAX: usize = 1024 * 1024;
 /// Lanes bound the model calls; this bounds the sockets that sends hold.
 const SENDS_MAX: usize = 256;
@@ -63,12 +64,13 @@ impl Runner {
         match work {
             Work::CallModel(call) => self.spawn(call.step, async move {
                 let failed = || Err(ModelError::new(FailureReason::BadResponse, PANICKED));
-                let result = unless_panic(steps.call_model(&call), failed).await;
-                steps.writer.hand_in(Command::ModelDone {
-                    session: call.session,
-                    step: call.step,
-                    result,
-                });
+                let (result, identifiers) =
+                    match unless_panic(steps.call_model(&call), failed).await {
+                        Ok((reply, identifiers)) => (Ok(reply), identifiers),
+                        Err(error) => (Err(error), Default::default()),
+                    };
+                let (session, step) = (call.session, call.step);
+                steps.writer.hand_in(Command::ModelDone { session, step, result, identifiers });
             }),
             Work::RunTool(run) => self.spawn(run.step, async move {
                 let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.to_owned())).await;
@@ -116,40 +118,6 @@ impl Drop for Runner {
 }
 
 impl Steps {
-    async fn call_model(&self, call: &ModelCall) -> Result<ModelReply, ModelError> {
-        let unusable = |detail: String| ModelError::new(FailureReason::Format, detail);
-        let provider = self.plugins.get().providers.get(call.model.provider()).cloned();
-        let provider =
-            provider.ok_or_else(|| unusable("its provider is not configured".to_owned()))?;
-        let prompt =
-            self.fetch(&[call.prompt]).await.map_err(|error| unusable(error.to_string()))?;
-        let Some(Content::Prompt(prompt)) = prompt.first().map(Arc::as_ref) else {
-            return Err(unusable(format!("the prompt of event {} has been erased", call.prompt)));
-        };
-        let transcript =
-            self.fetch(&call.transcript).await.map_err(|error| unusable(error.to_string()))?;
-
-        let request = ModelRequest {
-            model: call.model.model(),
-            credential: None,
-            prompt,
-            messages: &clawtrail_core::request::messages(&call.model, &transcript),
-            is_continued: true,
-            output_tokens_max: None,
-            silence_max: Duration::from_secs(300),
-        };
-        let tokens =
-            |delta: &str| call.audience.into_iter().for_each(|run| self.runs.stream(run, delta));
-        match provider.complete(request, &tokens).await {
-            Ok(reply) if reply.bytes() > REPLY_BYTES_MAX => {
-                let detail = format!("the reply was over {REPLY_BYTES_MAX} bytes");
-                Err(ModelError::new(FailureReason::BadResponse, detail))
-            }
-            Ok(reply) => Ok(reply),
-            Err(error) => Err(ModelError { detail: shorten(error.detail), ..error }),
-        }
-    }
-
     async fn run_tool(&self, run: &ToolRun) -> ToolOutput {
         let plugins = self.plugins.get();
         let tool = plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
@@ -160,10 +128,13 @@ impl Steps {
     }
 
     async fn read_history(&self, read: &HistoryRead) -> Result<String, LogError> {
-        let transcript = self.contents.log().session(&read.of).await?.transcript;
+        let transcript = self.contents.log().session(&read.of).await?.transcript.positions();
         let latest =
             self.fetch(&transcript[transcript.len().saturating_sub(read.entries)..]).await?;
-        let lines = latest.iter().map(|content| format!("{}: {}", content.role(), content.text()));
+        let lines = latest
+            .iter()
+            .flatten()
+            .map(|content| format!("{}: {}", content.role(), content.text()));
         Ok(lines.collect::<Vec<_>>().join("\n"))
     }
 
@@ -178,8 +149,12 @@ impl Steps {
             .fetch(&[sending.text])
             .await
             .map_err(|error| SendError::rejected(error.to_string()))?;
-        let text =
-            content.first().ok_or_else(|| SendError::rejected("its text has been erased"))?.text();
+        let text = content
+            .iter()
+            .flatten()
+            .next()
+            .ok_or_else(|| SendError::rejected("its text has been erased"))?
+            .text();
 
         let part = sending
             .part
@@ -193,7 +168,7 @@ impl Steps {
     }
 
     /// Outlasts an outage of the log, which is no fault of the step's.
-    async fn fetch(&self, seqs: &[Seq]) -> Result<Vec<Arc<Content>>, LogError> {
+    async fn fetch(&self, seqs: &[Seq]) -> Result<Vec<Option<Arc<Content>>>, LogError> {
         loop {
             match self.contents.get(seqs).await {
                 Err(error) if error.may_pass() => {

@@ -1,9 +1,11 @@
 //! Events and counts, as sentences.
 
+mod model;
+
 use chrono::Local;
 use clawtrail_schemas::events::{
-    DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun, Purpose, RouteDecided, RouteStep,
-    ScopeBy, code,
+    CooldownContinued, CooldownReset, DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun,
+    Purpose, RouteDecided, RouteStep, ScopeBy, code,
 };
 use clawtrail_schemas::{Address, Content, Event, Record, Timestamp};
 
@@ -72,17 +74,51 @@ pub(super) fn event(record: &Record) -> String {
         Event::TurnEnded(ended) => {
             format!("{} after {} ms", code(&ended.outcome), ended.duration_ms)
         }
-        Event::ModelRequested(requested) => {
-            format!("asks {}, attempt {}", requested.model, requested.attempt)
-        }
+        Event::ModelRequested(requested) => model::requested(requested),
+        Event::ModelResponded(responded) if responded.summary => "summarises".to_owned(),
         Event::ModelResponded(responded) => match responded.calls {
             0 => "answers".to_owned(),
             calls => format!("makes {}", count(calls.into(), "tool call", "tool calls")),
         },
-        Event::ModelFailed(failed) => {
-            format!("{}; {}", code(&failed.reason), retry(failed.retry_at))
-        }
+        Event::ModelFailed(failed) => model::failed(failed),
         Event::ModelInterrupted(_) => format!("model call {cause} was cut off, and is made again"),
+        Event::CooldownStarted(started) => model::rests(started),
+        Event::CooldownContinued(CooldownContinued(rest)) => {
+            format!("failed again; {}", model::rests(rest))
+        }
+        Event::CooldownProbed(probed) => format!("tries {} although it rests", probed.profile),
+        Event::CooldownEnded(ended) => {
+            format!("{} is free, as {}", ended.profile, model::cooldown_end(ended.by))
+        }
+        Event::CooldownReset(CooldownReset(reset)) => format!(
+            "{}'s failures are forgotten, as {}",
+            reset.profile,
+            model::cooldown_end(reset.by)
+        ),
+        Event::FallbackStarted(started) => {
+            format!("{} stands in for {}", started.model, started.primary)
+        }
+        Event::FallbackEnded(ended) => format!("{} answers again", ended.model),
+        Event::ContextShortened(shortened) => {
+            let entries: Vec<_> = shortened.entries.iter().map(ToString::to_string).collect();
+            format!("models see only {} tokens of {}", shortened.tokens, entries.join(", "))
+        }
+        Event::CompactionRequested(_) => "a compaction waits".to_owned(),
+        Event::CompactionStarted(started) => {
+            let (tokens, window) = (started.tokens_before, started.window);
+            format!("checkpoint at {tokens} of {window} tokens ({})", code(&started.trigger))
+        }
+        Event::CompactionCompleted(completed) => model::compacted(completed),
+        Event::CompactionFailed(failed) => {
+            let next = if failed.will_retry { "tries again" } else { "gives up" };
+            format!("back to checkpoint {}, as {}; {next}", failed.checkpoint, failed.reason)
+        }
+        Event::CompactionRestored(restored) => {
+            format!("back to checkpoint {}", restored.checkpoint)
+        }
+        Event::CompactionBranched(branched) => {
+            format!("begins from checkpoint {} of {}", branched.checkpoint, branched.from)
+        }
         Event::ToolStarted(started) => format!("runs {}", started.tool),
         Event::ToolFinished(finished) => {
             format!("tool call's outcome: {}", code(&finished.outcome))

@@ -1,14 +1,10 @@
-//! The system prompts and tool lists. Nothing in them varies by turn, so providers can cache them.
+//! The built-in tools, as models are told of them, and which role has which.
 
-use clawtrail_schemas::{Prompt, ToolDefinition};
+use clawtrail_schemas::ToolDefinition;
 use serde_json::{Value, json};
 
+use super::Role;
 use crate::Rules;
-
-const ASSISTANT: &str = "You are a helpful assistant in a chat. Answer plainly and briefly.";
-
-const SUBAGENT: &str = "You are a subagent. Do the task that you are given. Your last reply goes \
-    to the agent that asked for it, so make it the whole result.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SessionTool {
@@ -35,38 +31,20 @@ const TOOLS: [(SessionTool, &str); 9] = [
     (SessionTool::Message, "message"),
 ];
 
-/// Which prompt, and which tools, a session gets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Role {
-    is_subagent: bool,
-    may_spawn: bool,
-}
-
 impl Role {
-    pub fn at_depth(depth: u32, rules: &Rules) -> Self {
-        let depth_max = rules.config.agents.defaults.subagents.max_spawn_depth;
-        Self { is_subagent: depth > 0, may_spawn: depth < depth_max }
-    }
-
-    /// The roles of every depth, some perhaps twice.
-    pub fn all(rules: &Rules) -> [Self; 3] {
-        [0, 1, u32::MAX].map(|depth| Self::at_depth(depth, rules))
-    }
-
     /// A spawn that was never offered is still decided, so that its refusal is on record.
     pub fn tool(self, name: &str) -> Option<SessionTool> {
         let (tool, _) = TOOLS.into_iter().find(|(_, listed)| *listed == name)?;
         (self.has(tool) || tool == SessionTool::Spawn).then_some(tool)
     }
 
-    pub fn prompt(self, rules: &Rules) -> Prompt {
+    pub(super) fn definitions(self, rules: &Rules) -> Vec<ToolDefinition> {
         let built_in = TOOLS
             .into_iter()
             .filter(|(tool, _)| self.has(*tool))
             .map(|(tool, name)| define(rules, tool, name));
         let plugins = rules.surroundings.tools.iter().map(|tool| tool.definition.clone());
-        let system = if self.is_subagent { SUBAGENT } else { ASSISTANT };
-        Prompt { system: system.to_owned(), tools: built_in.chain(plugins).collect() }
+        built_in.chain(plugins).collect()
     }
 
     fn has(self, tool: SessionTool) -> bool {

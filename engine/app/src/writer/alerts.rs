@@ -1,0 +1,36 @@
+//! What the operator should hear of without having to ask. The details are content, and stay there.
+
+use clawtrail_schemas::events::{CooldownContinued, code};
+use clawtrail_schemas::{Event, Record};
+
+pub(super) fn warn_of(record: &Record) {
+    let seq = record.seq;
+    let (what, reason) = match &record.event {
+        Event::TurnEnded(ended) if ended.error.is_some() => {
+            let attempts = ended.error.iter().flat_map(|error| &error.attempts);
+            let mut each: Vec<_> =
+                attempts.map(|it| format!("{}: {}", it.model, code(&it.reason))).collect();
+            each.dedup();
+            ("a model call", each.join(", "))
+        }
+        Event::CompactionFailed(failed) if !failed.will_retry => {
+            ("a compaction", failed.reason.to_string())
+        }
+        Event::DeliveryFailed(failed) if failed.retry_at.is_none() => {
+            ("a reply", code(&failed.reason))
+        }
+        Event::DeliveryExpired(_) => ("a reply", "expired".to_owned()),
+        Event::CooldownStarted(rest) | Event::CooldownContinued(CooldownContinued(rest))
+            if !rest.reason.is_transient() =>
+        {
+            let (profile, reason, until) = (&rest.profile, code(&rest.reason), rest.until);
+            return tracing::warn!(
+                "the key {profile} is set aside until {until} ({reason}); see `clawtrail cooldowns list`"
+            );
+        }
+        _ => return,
+    };
+    tracing::warn!(
+        "gave up on {what} ({reason}); see `clawtrail events --since {seq} --until {seq}`"
+    );
+}

@@ -1,0 +1,56 @@
+//! One entry of a transcript, as facts: where its words are, and how much room they take.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::is_default;
+use crate::{ExternalId, Seq, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passage {
+    pub seq: Seq,
+    pub kind: PassageKind,
+    /// An estimate.
+    pub tokens: u32,
+    /// Models are shown only `tokens` of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shortened: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PassageKind {
+    /// What the agent is asked, which is never shortened.
+    Input,
+    /// A subagent's report, or something said in a group to no agent.
+    Aside,
+    /// It has no content: the facts are all that there is to it.
+    Heartbeat(Arc<Heartbeat>),
+    Reply,
+    Result,
+    Summary,
+}
+
+/// When and where a turn began.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Heartbeat {
+    pub at: Timestamp,
+    pub utc_offset_minutes: i16,
+    pub host: Option<ExternalId>,
+}
+
+impl Passage {
+    pub fn new(seq: Seq, kind: PassageKind, tokens: u32) -> Self {
+        Self { seq, kind, tokens, shortened: false }
+    }
+
+    pub fn has_content(&self) -> bool {
+        !matches!(self.kind, PassageKind::Heartbeat(_))
+    }
+
+    pub fn total(passages: &[Self]) -> u32 {
+        passages.iter().fold(0, |total, passage| total.saturating_add(passage.tokens))
+    }
+}
