@@ -1,9 +1,7 @@
 //! What a session's model reads, in order.
 
-use std::sync::Arc;
-
 use clawtrail_schemas::events::{ContextShortened, Rejected, TurnStarted};
-use clawtrail_schemas::{Event, Heartbeat, Passage, PassageKind, Record, Seq};
+use clawtrail_schemas::{Event, Passage, PassageKind, Record, Seq};
 use serde::{Deserialize, Serialize};
 
 const HEARTBEAT_TOKENS: u32 = 32;
@@ -71,14 +69,9 @@ impl Transcript {
         if started.compacts {
             return;
         }
-        let (utc_offset_minutes, host) = (started.utc_offset_minutes, started.host.clone());
-        let heartbeat = Arc::new(Heartbeat { at: record.at, utc_offset_minutes, host });
+        let heartbeat = PassageKind::Heartbeat(started.heartbeat(record.at).into());
         self.passages.extend(read);
-        self.passages.push(Passage::new(
-            record.seq,
-            PassageKind::Heartbeat(heartbeat),
-            HEARTBEAT_TOKENS,
-        ));
+        self.passages.push(Passage::new(record.seq, heartbeat, HEARTBEAT_TOKENS));
     }
 
     pub(crate) fn replace(&mut self, record: &Record, passages: Vec<Passage>) {

@@ -32,7 +32,7 @@ pub use ids::{
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::to_json;
-pub use passage::{Heartbeat, Passage, PassageKind};
+pub use passage::{Passage, PassageKind};
 pub use record::{Actor, DecodeError, Entry, Record, published_json};
 pub use session_key::SessionKey;
 pub use spawn_arguments::{Attachment, SpawnArguments, SpawnContext};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Seq;
 use crate::json::is_default;
-use crate::{ExternalId, Seq, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passage {
@@ -25,20 +25,11 @@ pub enum PassageKind {
     Input,
     /// A subagent's report, or something said in a group to no agent.
     Aside,
-    /// It has no content: the facts are all that there is to it.
-    Heartbeat(Arc<Heartbeat>),
+    /// When and where a turn began. Its words are made of facts, so it has no content.
+    Heartbeat(Arc<str>),
     Reply,
     Result,
     Summary,
-}
-
-/// When and where a turn began.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Heartbeat {
-    pub at: Timestamp,
-    pub utc_offset_minutes: i16,
-    pub host: Option<ExternalId>,
 }
 
 impl Passage {

@@ -3,12 +3,9 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use chrono::{FixedOffset, Offset, Utc};
 use clawtrail_projections::Transcript;
 use clawtrail_schemas::request::{Call, Message, Speaker};
-use clawtrail_schemas::{
-    Content, Heartbeat, ModelRef, Passage, PassageKind, Seq, ToolCall, tokens,
-};
+use clawtrail_schemas::{Content, ModelRef, Passage, PassageKind, Seq, ToolCall, tokens};
 use serde::de::IgnoredAny;
 
 use crate::compaction::{Identifiers, level};
@@ -45,17 +42,15 @@ impl Ask {
 
     /// `contents` has one item for each of [`Ask::positions`]: `None` where there is no content.
     pub fn messages<'a>(
-        &self,
+        &'a self,
         model: &ModelRef,
         mut contents: impl Iterator<Item = Option<&'a Content>>,
     ) -> Vec<Message<'a>> {
         match self {
             Self::Reply { transcript, sees_images } => {
                 let reader = Reader { model, transcript, sees_images: *sees_images };
-                let message = |passage: &Passage| match &passage.kind {
-                    PassageKind::Heartbeat(it) => {
-                        Some(Message::user(Speaker::Gateway, heartbeat(it)))
-                    }
+                let message = |passage: &'a Passage| match &passage.kind {
+                    PassageKind::Heartbeat(text) => Some(Message::user(Speaker::Gateway, &**text)),
                     _ => reader.message(passage, contents.next()??),
                 };
                 transcript.passages.iter().filter_map(message).collect()
@@ -181,15 +176,6 @@ fn shortened(text: Cow<'_, str>, tokens_max: Option<u32>) -> Cow<'_, str> {
         "{start}\n[… truncated to fit the context: {left_out} bytes are left out here …]\n{end}"
     )
     .into()
-}
-
-fn heartbeat(Heartbeat { at, utc_offset_minutes, host }: &Heartbeat) -> String {
-    let zone = FixedOffset::east_opt(i32::from(*utc_offset_minutes) * 60).unwrap_or(Utc.fix());
-    let time = at.to_utc().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %:z");
-    match host {
-        Some(host) => format!("[Now: {time}; host: {host}]"),
-        None => format!("[Now: {time}]"),
-    }
 }
 
 /// Servers check the calls in a history, so one malformed call would end a session for good.

@@ -1,5 +1,6 @@
 //! One execution of an agent. A turn is known by the position of its start.
 
+use chrono::{FixedOffset, Offset, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{FallbackSummaryError, Usage};
@@ -23,6 +24,19 @@ pub struct TurnStarted {
     /// Its cause asks for a compaction, and it does nothing else.
     #[serde(default, skip_serializing_if = "is_default")]
     pub compacts: bool,
+}
+
+impl TurnStarted {
+    /// These words are part of every later request, so they must never change.
+    pub fn heartbeat(&self, at: Timestamp) -> String {
+        let zone = FixedOffset::east_opt(i32::from(self.utc_offset_minutes) * 60);
+        let local = at.to_utc().with_timezone(&zone.unwrap_or(Utc.fix()));
+        let time = local.format("%A %Y-%m-%d %H:%M %:z");
+        match &self.host {
+            Some(host) => format!("[Now: {time}; host: {host}]"),
+            None => format!("[Now: {time}]"),
+        }
+    }
 }
 
 /// The running turn takes its `cause`, and any `inputs`, from the queue.
