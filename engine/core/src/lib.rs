@@ -18,6 +18,7 @@ mod conversation;
 pub mod delivery;
 mod engine;
 mod gateway;
+pub mod identifiers;
 mod lane;
 mod message;
 mod model;
