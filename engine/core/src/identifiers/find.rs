@@ -22,11 +22,8 @@ pub fn find(text: &str) -> impl Iterator<Item = &str> {
 /// `response.json()` is no file.
 fn is_call(word: &str, after: &str) -> bool {
     let is_member = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':');
-    after.starts_with('(') && !word.ends_with(is_digit) && word.bytes().all(is_member)
-}
-
-fn is_digit(character: char) -> bool {
-    character.is_ascii_digit()
+    let ends_in_letter = word.ends_with(|last: char| last.is_ascii_alphabetic());
+    after.starts_with('(') && word.contains('.') && ends_in_letter && word.bytes().all(is_member)
 }
 
 fn look_in<'a>(word: &'a str, found: &mut Vec<&'a str>) {

@@ -1,6 +1,6 @@
 //! The ways in which a word can be a damaged form of an identifier.
 
-use super::letters::{has_digit, has_letter, is_alphabetic, is_spaced};
+use super::letters::{has_digit, has_letter, is_alphabetic, is_hex, is_spaced};
 use super::shapes::file::{SLASHES, is_file_name};
 use super::shapes::is_identifier;
 use super::shapes::network::without_port;
@@ -60,6 +60,11 @@ pub(super) fn is_cut(word: &str) -> bool {
 fn fills_gaps(word: &str, known: &str) -> bool {
     let Some((head, rest)) = word.split_once(GAP) else { return false };
     let (middle, tail) = rest.rsplit_once(GAP).unwrap_or(("", rest));
+    // Dashes on both sides may only set the ellipsis off: `550e8400-…-440000`.
+    let (head, tail) = match (head.strip_suffix('-'), tail.strip_prefix('-')) {
+        (Some(head), Some(tail)) if is_hex(head) => (head, tail),
+        _ => (head, tail),
+    };
     let inner = strip_start(known, head).or_else(|| strip_start(without_algorithm(known)?, head));
     let Some(inner) = inner.and_then(|inner| strip_end(inner, tail)) else { return false };
     let left = middle.split(GAP).try_fold(inner, |left, piece| Some(left.split_once(piece)?.1));

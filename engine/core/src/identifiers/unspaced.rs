@@ -18,6 +18,9 @@ pub(super) fn name_end(text: &str, start: usize, from: usize) -> Option<usize> {
     text[from..].strip_prefix(is_unspaced)?;
     let (before, after) = text.split_at(start);
     let window = &after[..after.floor_char_boundary(IDENTIFIER_BYTES_MAX)];
+    if !window.contains('.') && !before.ends_with('`') && !text[start..from].contains(SLASHES) {
+        return None;
+    }
     let from = Some(from - start).filter(|from| *from < window.len())?;
     let end = quoted_end(before, window).or_else(|| joined_end(window, from))?;
     (end >= from).then_some(start + end)
@@ -66,7 +69,8 @@ fn joined_end(text: &str, from: usize) -> Option<usize> {
 
 /// Whether `word` carries on the name that the letters before it began.
 fn is_joined(word: &str, is_in_path: bool) -> bool {
-    if word.contains(':') || word.contains("..") || word.starts_with("./") {
+    if word.contains(':') || word.contains("..") || word.starts_with("./") || word.starts_with("__")
+    {
         return false;
     }
     if word.starts_with(SLASHES) {

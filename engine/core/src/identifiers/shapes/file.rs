@@ -31,6 +31,8 @@ pub fn has_extension(word: &str) -> bool {
 pub fn has_windows_root(text: &str) -> bool {
     match text.as_bytes() {
         [drive, b':', b'\\', ..] => drive.is_ascii_alphabetic(),
+        // A sentence ends, and then a line, in JSON.
+        [b'.', b'\\', b'n' | b'r' | b'"', ..] => false,
         [b'\\', b'\\', ..] | [b'.', b'\\', ..] | [b'.', b'.', b'\\', ..] => true,
         _ => false,
     }

@@ -52,7 +52,8 @@ fn is_uuid(word: &str) -> bool {
 fn is_hash(word: &str) -> bool {
     // A shorter number after `0x` is a constant in code.
     let hex = word.strip_prefix("0x").filter(|hex| hex.len() > 16).unwrap_or(word);
-    hex.len() >= HASH_DIGITS_MIN && is_hex(hex) && has_digit(hex) && has_letter(hex)
+    let is_binary = || word.strip_prefix("0b").is_some_and(|bits| bits.bytes().all(|b| b < b'2'));
+    hex.len() >= HASH_DIGITS_MIN && is_hex(hex) && has_digit(hex) && has_letter(hex) && !is_binary()
 }
 
 /// Random text switches between digits and the two cases more often than camel case does.
