@@ -27,7 +27,8 @@ pub(crate) enum Fit {
 
 pub(crate) fn fit(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: &Budget) -> Fit {
     let squeeze = &turn.squeeze;
-    if !budget.is_exceeded && !squeeze.is_refused {
+    let is_half_done = squeeze.summarised > 0 && squeeze.outcome.is_none();
+    if !budget.is_exceeded && !squeeze.is_refused && !is_half_done {
         return Fit::Ready;
     }
     let has_changed = squeeze.overflows <= OVERFLOWS_MAX
