@@ -31,6 +31,15 @@ impl Inbound {
         Self { id, peer, sender_id: None, thread_id: None, context, mentioned: false, text, images }
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty() && self.images.is_empty()
+    }
+
+    /// How much it adds to the log.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + self.images.iter().map(|image| image.data.len()).sum::<usize>()
+    }
+
     /// The sender, where the model must be told which of several people it is.
     pub fn speaker(&self) -> Option<&ExternalId> {
         self.sender_id.as_ref().filter(|_| self.peer.kind != PeerKind::Direct)

@@ -19,6 +19,7 @@ mod spawn_arguments;
 pub mod step;
 mod time;
 pub mod tokens;
+pub mod upload;
 
 pub use address::{Address, Origin};
 pub use answer::Answer;

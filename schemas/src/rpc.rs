@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::events::{LiveWork, TurnOutcome};
+use crate::upload::Upload;
 use crate::{AgentId, ExternalId, Seq, SessionKey};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,7 +61,11 @@ pub struct Hello {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentParams {
+    /// It may be empty if there are attachments.
+    #[serde(default)]
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attachments: Option<Vec<Upload>>,
     /// Also the id of the run. A repeat joins the first run, and starts nothing.
     pub idempotency_key: ExternalId,
     #[serde(default, skip_serializing_if = "Option::is_none")]

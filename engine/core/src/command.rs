@@ -50,7 +50,7 @@ impl Command {
         }
     }
 
-    /// How much text it adds to the log.
+    /// How much it adds to the log, with images as their base64.
     pub fn text_bytes(&self) -> usize {
         match self {
             Self::Operate(Operation::Send { text, .. }) => text.len(),
@@ -58,7 +58,7 @@ impl Command {
                 clawtrail_schemas::to_json(arguments).len()
             }
             Self::Operate(_) => 0,
-            Self::Receive(message) => message.inbound.text.len(),
+            Self::Receive(message) => message.inbound.bytes(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
             Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
             | Self::SendDone { result: Err(SendError { detail: text, .. }), .. }

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use clawtrail_schemas::events::DropReason;
 use clawtrail_schemas::step::SendError;
+use clawtrail_schemas::upload::UploadError;
 use clawtrail_schemas::{AccountId, Address, Inbound, Seq, TEXT_BYTES_MAX};
 use serde::Serialize;
 
@@ -62,6 +63,8 @@ pub enum SubmitError {
     Blank,
     #[error("the message was not accepted because it is over {TEXT_BYTES_MAX} bytes; split it up")]
     TooLong,
+    #[error("the message was not accepted because {0}")]
+    Upload(#[from] UploadError),
     #[error("the message was not accepted (event {seq}) because {reason}")]
     Dropped { seq: Seq, reason: DropReason },
     #[error(

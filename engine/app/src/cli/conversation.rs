@@ -8,6 +8,7 @@ use std::time::Duration;
 use clawtrail_schemas::rpc::{
     AgentEvent, AgentParams, Lifecycle, Progress, RunResult, RunState, TurnReply, Until,
 };
+use clawtrail_schemas::upload::{self, Upload};
 use clawtrail_schemas::{ExternalId, Seq, TEXT_BYTES_MAX};
 use clawtrail_sdk::SubmitError;
 use tokio::time::{Instant, sleep};
@@ -53,16 +54,28 @@ impl Conversation {
 
     /// It goes out with the next call of [`Self::next`].
     pub fn say(&mut self, message: String, key: Option<ExternalId>) -> Result<(), ClientError> {
+        self.say_with(message, Vec::new(), key)
+    }
+
+    pub fn say_with(
+        &mut self,
+        message: String,
+        uploads: Vec<Upload>,
+        key: Option<ExternalId>,
+    ) -> Result<(), ClientError> {
+        let refused = |error: SubmitError| ClientError::Refused {
+            message: error.to_string(),
+            retryable: false,
+        };
         // The gateway would hang up on a frame far too big, and we would send it again for ever.
         if message.len() > TEXT_BYTES_MAX {
-            return Err(ClientError::Refused {
-                message: SubmitError::TooLong.to_string(),
-                retryable: false,
-            });
+            return Err(refused(SubmitError::TooLong));
         }
+        upload::unpack(&uploads).map_err(|error| refused(error.into()))?;
         let fresh_key = || crate::settings::random_hex().parse().expect("hex digits make an id");
         let params = AgentParams {
             message,
+            attachments: Some(uploads).filter(|uploads| !uploads.is_empty()),
             idempotency_key: key.unwrap_or_else(fresh_key),
             agent_id: None,
             session_key: self.session.clone(),

@@ -110,8 +110,12 @@ fn show_session(session: &SessionView) -> io::Result<()> {
         say(format!("\n{} (event {})", entry.role, entry.seq))?;
         let calls =
             entry.calls.iter().map(|call| format!("calls {} {}", call.name, call.arguments));
+        let images = entry
+            .images
+            .iter()
+            .map(|image| format!("[{}, {} bytes]", image.media_type, image.bytes));
         // Indented, so that no text can pass for another speaker's entry.
-        for text in std::iter::once(entry.text.clone()).chain(calls) {
+        for text in std::iter::once(entry.text.clone()).chain(images).chain(calls) {
             text.lines().try_for_each(|line| say(format!("  {line}")))?;
         }
     }

@@ -1,7 +1,12 @@
 //! `clawtrail send`
 
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
 use clawtrail_schemas::ExternalId;
 use clawtrail_schemas::events::TurnOutcome;
+use clawtrail_schemas::upload::{IMAGE_BYTES_MAX, Upload};
 use tokio::io::AsyncReadExt;
 
 use super::context::{Context, GatewayArg};
@@ -11,10 +16,15 @@ use crate::Error;
 
 #[derive(clap::Args)]
 #[command(after_help = "Waits for the final answer, after any subagents have reported.\n\n\
-    Example:\n  clawtrail send \"What is the capital of France?\"")]
+    Examples:\n  clawtrail send \"What is the capital of France?\"\n  \
+    clawtrail send \"What went wrong?\" --attach screen.png --attach build.log")]
 pub(super) struct Args {
     /// The message, or - to read it from standard input
-    text: String,
+    #[arg(required_unless_present = "attach")]
+    text: Option<String>,
+    /// An image (PNG, JPEG, GIF or WebP) or a text file to send with it. Repeat it for more
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
     /// A session key, or a short name for one [default: the main session]
     #[arg(long, value_name = "KEY")]
     session: Option<String>,
@@ -28,14 +38,16 @@ pub(super) struct Args {
     gateway: GatewayArg,
 }
 
-pub(super) async fn run(context: &Context, mut args: Args) -> Result<Verdict, Error> {
-    if args.text == "-" {
-        args.text.clear();
-        tokio::io::stdin().read_to_string(&mut args.text).await?;
+pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
+    let uploads = args.attach.iter().map(|path| read_upload(path)).collect::<Result<_, _>>()?;
+    let mut text = args.text.unwrap_or_default();
+    if text == "-" {
+        text.clear();
+        tokio::io::stdin().read_to_string(&mut text).await?;
     }
     let mut conversation =
         Conversation::open(context.endpoint(&args.gateway), args.session).await?;
-    conversation.say(args.text, args.key)?;
+    conversation.say_with(text, uploads, args.key)?;
     let reply = loop {
         match conversation.next().await? {
             News::Reply(reply) if reply.settled => break reply,
@@ -57,4 +69,18 @@ pub(super) async fn run(context: &Context, mut args: Args) -> Result<Verdict, Er
         terminal::say(&reply.text)?
     }
     Ok((reply.outcome == TurnOutcome::Completed).into())
+}
+
+fn read_upload(path: &Path) -> Result<Upload, Error> {
+    let refuse = |problem: String| {
+        Error::Command(format!("nothing was sent, because {} {problem}", path.display()))
+    };
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(IMAGE_BYTES_MAX as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| refuse(format!("cannot be read: {error}. Check the path")))?;
+    if bytes.len() > IMAGE_BYTES_MAX {
+        return Err(refuse(format!("is over {IMAGE_BYTES_MAX} bytes; attach a smaller file")));
+    }
+    Ok(Upload::new(path.file_name().unwrap_or_default().to_string_lossy(), &bytes))
 }

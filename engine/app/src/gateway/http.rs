@@ -21,8 +21,8 @@ use tokio::task::JoinSet;
 use super::{Shared, rpc};
 use crate::writer::WriterHandle;
 
-/// Room for the longest message with every character escaped.
-pub(super) const BODY_BYTES_MAX: usize = 8 * 1024 * 1024;
+/// Room for the longest message with every character escaped, and the most images in base64.
+pub(super) const BODY_BYTES_MAX: usize = 32 * 1024 * 1024;
 /// For a request's headers, and again for its body. Longer than clients keep an idle connection.
 const SILENCE_MAX: Duration = Duration::from_secs(120);
 

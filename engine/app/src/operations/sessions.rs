@@ -3,8 +3,8 @@
 use clawtrail_core::Operation;
 use clawtrail_core::route::Target;
 use clawtrail_projections::State;
-use clawtrail_schemas::rpc::{Listing, SessionSummary, SessionView, TranscriptEntry};
-use clawtrail_schemas::{AgentId, Content, Record, Seq, SessionKey};
+use clawtrail_schemas::rpc::{ImageSummary, Listing, SessionSummary, SessionView, TranscriptEntry};
+use clawtrail_schemas::{AgentId, Content, Image, Record, Seq, SessionKey};
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
@@ -125,10 +125,19 @@ fn summary(state: &State, key: SessionKey, last: &Record) -> SessionSummary {
 }
 
 fn entry(seq: Seq, content: Option<&Content>) -> TranscriptEntry {
+    let images = match content {
+        Some(Content::Message { images, .. }) => images.as_slice(),
+        _ => &[],
+    };
+    let summary = |image: &Image| ImageSummary {
+        media_type: image.media_type.clone(),
+        bytes: image.file_bytes(),
+    };
     TranscriptEntry {
         seq,
         role: content.map_or("erased", Content::role).to_owned(),
         text: content.map_or("", Content::text).to_owned(),
         calls: content.map(Content::calls).unwrap_or_default().to_vec(),
+        images: images.iter().map(summary).collect(),
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clawtrail_core::{Command, Message, Operation, Receipt, Rules};
 use clawtrail_schemas::events::LiveWork;
-use clawtrail_schemas::{Seq, TEXT_BYTES_MAX};
+use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 
@@ -127,17 +127,7 @@ impl WriterHandle {
     }
 
     fn make_room(&self, command: &Command) -> Result<OwnedSemaphorePermit, SubmitError> {
-        let text = match command {
-            Command::Receive(message) => Some(&message.inbound.text),
-            Command::Operate(Operation::Send { text, .. }) => Some(text),
-            _ => None,
-        };
-        if text.is_some_and(|text| text.len() > TEXT_BYTES_MAX) {
-            return Err(SubmitError::TooLong);
-        }
-        if text.is_some_and(|text| text.trim().is_empty()) {
-            return Err(SubmitError::Blank);
-        }
+        check_size(command)?;
         if let Some(problem) = self.progress().problem() {
             return Err(SubmitError::Unconfirmed(problem));
         }
@@ -185,4 +175,19 @@ impl WriterHandle {
     pub fn watch_progress(&self) -> watch::Receiver<Progress> {
         self.progress.clone()
     }
+}
+
+fn check_size(command: &Command) -> Result<(), SubmitError> {
+    let (text, is_blank) = match command {
+        Command::Receive(Message { inbound, .. }) => {
+            upload::check_images(&inbound.images)?;
+            (&inbound.text, inbound.is_blank())
+        }
+        Command::Operate(Operation::Send { text, .. }) => (text, text.trim().is_empty()),
+        _ => return Ok(()),
+    };
+    if text.len() > TEXT_BYTES_MAX {
+        return Err(SubmitError::TooLong);
+    }
+    if is_blank { Err(SubmitError::Blank) } else { Ok(()) }
 }

@@ -6,12 +6,12 @@ use clawtrail_sdk::http::{HeaderMap, StatusCode};
 use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
 use clawtrail_sdk::schemas::events::DropReason;
 use clawtrail_sdk::schemas::step::SendError;
+use clawtrail_sdk::schemas::upload::Upload;
 use clawtrail_sdk::schemas::{AccountId, ExternalId, Inbound, Peer, RouteContext};
 use clawtrail_sdk::{
     Channel, HttpRequest, HttpResponse, Inbox, Outbound, SetupError, SubmitError, async_trait,
     bearer_token, parse_settings,
 };
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -40,6 +40,7 @@ struct Settings {
 struct Incoming {
     id: ExternalId,
     peer: Peer,
+    #[serde(default)]
     text: String,
     sender_id: Option<ExternalId>,
     thread_id: Option<ExternalId>,
@@ -50,7 +51,7 @@ struct Incoming {
     team_id: Option<ExternalId>,
     #[serde(default)]
     member_role_ids: Vec<ExternalId>,
-    attachments: Option<Vec<IgnoredAny>>,
+    attachments: Option<Vec<Upload>>,
 }
 
 #[derive(Serialize)]
@@ -91,14 +92,21 @@ impl Channel for Webhook {
         request: HttpRequest,
         inbox: &dyn Inbox,
     ) -> HttpResponse {
-        let message = match parse(request.body()) {
-            Ok(message) => message,
+        let (mut message, uploads) = match parse(request.into_body().as_ref()) {
+            Ok(parsed) => parsed,
             Err(problem) => {
                 let problem = format!("the message was not accepted: {problem}");
                 return refuse(StatusCode::BAD_REQUEST, &problem);
             }
         };
-        match inbox.submit(account, message).await {
+        let attached = message.attach(&uploads);
+        // The writer counts the message against its room, but not this copy of its files.
+        drop(uploads);
+        let outcome = match attached {
+            Ok(()) => inbox.submit(account, message).await,
+            Err(error) => Err(error.into()),
+        };
+        match outcome {
             Ok(accepted) => respond(StatusCode::ACCEPTED, json!(accepted).to_string()),
             Err(error) => refuse(status_of(&error), &error.to_string()),
         }
@@ -130,16 +138,13 @@ impl Channel for Webhook {
     }
 }
 
-fn parse(body: &[u8]) -> Result<Inbound, String> {
+fn parse(body: &[u8]) -> Result<(Inbound, Vec<Upload>), String> {
     const EXAMPLE: &str =
         r#"{"id": "m1", "peer": {"kind": "direct", "id": "u1"}, "text": "Hello"}"#;
     // Windows tools put a byte-order mark at the start of a JSON file.
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let incoming: Incoming = serde_json::from_slice(body)
         .map_err(|error| format!("{error}; send UTF-8 JSON like {EXAMPLE}"))?;
-    if incoming.attachments.as_ref().is_some_and(|attachments| !attachments.is_empty()) {
-        return Err("attachments are not supported; send the text alone".to_owned());
-    }
     if incoming.member_role_ids.len() > ROLES_MAX {
         return Err(format!("memberRoleIds can hold at most {ROLES_MAX} roles"));
     }
@@ -153,17 +158,23 @@ fn parse(body: &[u8]) -> Result<Inbound, String> {
         parent_peer,
         guild_id,
         team_id,
+        attachments,
         ..
     } = incoming;
     let member_role_ids =
         incoming.member_role_ids.iter().filter_map(|role| role.as_str().parse().ok()).collect();
     let context = RouteContext { parent_peer, guild_id, team_id, member_role_ids, amendment: None };
-    Ok(Inbound { id, peer, sender_id, thread_id, context, mentioned, text, images: Vec::new() })
+    let message =
+        Inbound { sender_id, thread_id, context, mentioned, ..Inbound::new(id, peer, text) };
+    Ok((message, attachments.unwrap_or_default()))
 }
 
 fn status_of(error: &SubmitError) -> StatusCode {
     match error {
-        SubmitError::Blank | SubmitError::Refused(_) => StatusCode::BAD_REQUEST,
+        SubmitError::Upload(error) if error.is_too_much() => StatusCode::PAYLOAD_TOO_LARGE,
+        SubmitError::Blank | SubmitError::Upload(_) | SubmitError::Refused(_) => {
+            StatusCode::BAD_REQUEST
+        }
         SubmitError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
         SubmitError::Dropped { reason: DropReason::QueueFull, .. } => StatusCode::TOO_MANY_REQUESTS,
         SubmitError::Dropped { .. } => StatusCode::FORBIDDEN,

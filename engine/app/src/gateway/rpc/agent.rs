@@ -7,7 +7,7 @@ use clawtrail_core::route::Target;
 use clawtrail_core::{Message, Source};
 use clawtrail_schemas::rpc::{AgentParams, RunResult, RunState, TurnReply, Until, WaitParams};
 use clawtrail_schemas::{ExternalId, Inbound, Peer, PeerKind, Seq};
-use clawtrail_sdk::Accepted;
+use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::time::sleep;
 
 use super::outbox::Outbox;
@@ -25,8 +25,10 @@ pub(super) fn start(
 ) -> Result<(), Failure> {
     let target = Target::parse(params.agent_id.clone(), params.session_key.as_deref())
         .map_err(Failure::invalid)?;
-    let AgentParams { message: text, idempotency_key: run_id, until, .. } = params;
-    let message = message(run_id.clone(), target, text);
+    let AgentParams { message: text, attachments, idempotency_key: run_id, until, .. } = params;
+    let mut message = message(run_id.clone(), target, text);
+    let attached = message.inbound.attach(&attachments.unwrap_or_default());
+    attached.map_err(|error| Failure::invalid(SubmitError::from(error)))?;
 
     shared.writer.clone().submit_then(message, move |outcome| {
         let Accepted { seq, duplicate } = match outcome {
