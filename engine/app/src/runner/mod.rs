@@ -185,11 +185,13 @@ async fn unless_panic<T>(step: impl Future<Output = T>, failed: impl FnOnce() ->
     AssertUnwindSafe(step).catch_unwind().await.unwrap_or_else(|_| failed())
 }
 
-fn shorten(mut text: String) -> String {
-    if text.len() > RESULT_BYTES_MAX {
-        let whole = text.len();
-        text.truncate(text.floor_char_boundary(RESULT_BYTES_MAX));
-        text.push_str(&format!("\n[Cut short: the whole was {whole} bytes.]"));
+/// The end is kept too, since that is where a command says how it went.
+fn shorten(text: String) -> String {
+    let whole = text.len();
+    if whole <= RESULT_BYTES_MAX {
+        return text;
     }
-    text
+    let start = &text[..text.floor_char_boundary(RESULT_BYTES_MAX / 4 * 3)];
+    let end = &text[text.ceil_char_boundary(whole - RESULT_BYTES_MAX / 4)..];
+    format!("{start}\n[…]\n{end}\n[The middle is left out: the whole was {whole} bytes.]")
 }
