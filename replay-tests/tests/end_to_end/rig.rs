@@ -17,7 +17,8 @@ pub struct Rig {
     pub site: Site,
     pub model: Arc<Tap<Chat>>,
     pub receiver: Arc<Tap<Delivered>>,
-    _fakes: (FakeModel, FakeReceiver),
+    pub model_server: FakeModel,
+    _receiver_server: FakeReceiver,
 }
 
 type Predicate<T> = fn(&T) -> bool;
@@ -77,7 +78,7 @@ impl Rig {
         let fake_model = FakeModel::start(through(model.clone(), script)).await;
         let fake_receiver = FakeReceiver::start(through(receiver.clone(), status)).await;
         let site = Site::wired(fake_model.address, fake_receiver.address);
-        Self { site, model, receiver, _fakes: (fake_model, fake_receiver) }
+        Self { site, model, receiver, model_server: fake_model, _receiver_server: fake_receiver }
     }
 
     pub fn hook(&self) -> Hook {

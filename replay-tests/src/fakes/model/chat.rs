@@ -83,6 +83,24 @@ impl Chat {
         self.messages[0].content.as_deref().is_some_and(|system| system.contains("subagent"))
     }
 
+    /// Whether it asks for the summary of a compaction.
+    pub fn is_summary(&self) -> bool {
+        self.last().starts_with("<conversation>")
+    }
+
+    /// The summary that stands in for the older history, if there is one.
+    pub fn summary(&self) -> Option<&str> {
+        let first = *self.texts("user").first()?;
+        let rest = first.strip_prefix("[Summary of the conversation so far]\n")?;
+        Some(rest.split_once("\n[End of summary]")?.0)
+    }
+
+    /// How often the messages hold these words.
+    pub fn mentions(&self, words: &str) -> usize {
+        let texts = self.messages.iter().filter_map(ChatMessage::text);
+        texts.map(|text| text.matches(words).count()).sum()
+    }
+
     pub fn follows_tool(&self) -> bool {
         self.said().next_back().is_some_and(|message| message.role == "tool")
     }
