@@ -4,6 +4,7 @@ mod big_results;
 mod compaction;
 mod cooldowns;
 mod failover;
+mod images;
 mod prompts;
 mod setup;
 mod summaries;
