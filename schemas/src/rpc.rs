@@ -1,7 +1,13 @@
 //! The frames of the WebSocket RPC, for servers and clients alike. See `docs/api.md`.
 
+mod checkpoints;
+mod cooldowns;
+mod usage;
 mod views;
 
+pub use checkpoints::*;
+pub use cooldowns::*;
+pub use usage::*;
 pub use views::*;
 
 use std::borrow::Cow;
@@ -180,6 +186,9 @@ pub struct Status {
     /// Absent while the gateway cannot reach the log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live: Option<LiveWork>,
+    /// The keys that are resting after a failure. Empty whenever `live` is absent.
+    #[serde(default)]
+    pub resting: Vec<CooldownView>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,12 +2,15 @@
 
 mod access;
 mod attachments;
+mod checkpoints;
 mod commands;
 mod config;
 mod conformance;
+mod cooldown_commands;
 mod crashes;
 mod deliveries;
 mod embedding;
+mod endings;
 mod inbound;
 mod keys;
 mod models;
@@ -21,5 +24,6 @@ mod servers;
 mod snapshots;
 mod storage;
 mod turns;
+mod usage;
 mod workflow;
 mod writer;

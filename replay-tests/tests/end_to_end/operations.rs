@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clawtrail::client::{Client, Frame};
+use clawtrail::servers::Server;
 use clawtrail_replay_tests::fakes::{Answer, Chat, Delivered};
 use clawtrail_replay_tests::{PATIENCE, Site};
 use serde_json::{Value, json};
@@ -11,24 +12,35 @@ use serde_json::{Value, json};
 use crate::rig::{Rig, count, direct};
 
 /// What a command that must succeed prints.
-async fn text(site: &Site, arguments: &[&str]) -> String {
+pub async fn text(site: &Site, arguments: &[&str]) -> String {
     let said = site.run(arguments).await;
     assert_eq!(said.code, 0, "{arguments:?}: {said:?}");
     said.out
 }
 
-async fn lines(site: &Site, arguments: &[&str]) -> Vec<Value> {
+pub async fn lines(site: &Site, arguments: &[&str]) -> Vec<Value> {
     let out = text(site, &[arguments, &["--json"]].concat()).await;
     out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-async fn one(site: &Site, arguments: &[&str]) -> Value {
+pub async fn one(site: &Site, arguments: &[&str]) -> Value {
     let [line] = lines(site, arguments).await.try_into().unwrap();
     line
 }
 
-fn column<'a>(rows: &'a [Value], name: &str) -> Vec<&'a str> {
+pub fn column<'a>(rows: &'a [Value], name: &str) -> Vec<&'a str> {
     rows.iter().map(|row| row[name].as_str().unwrap()).collect()
+}
+
+/// Kills the gateway. While the server is kept, commands reach the log but cannot write to it.
+pub async fn leave_read_only(site: &mut Site) -> Server {
+    site.kill();
+    let (_, server) = site.log().await;
+    let url = server.url().expose();
+    let separator = if url.contains('?') { '&' } else { '?' };
+    let read_only = format!("{url}{separator}options=-c%20default_transaction_read_only%3Don");
+    site.variables.insert("CLAWTRAIL_DATABASE_URL", read_only);
+    server
 }
 
 async fn subscribe(site: &Site) -> Client {
@@ -169,12 +181,7 @@ async fn sessions_read_the_same_by_rpc_and_read_only_with_the_gateway_down() {
     let texts = column(history["messages"].as_array().unwrap(), "text");
     assert_eq!(texts, ["echo: one", "\u{1b}[2Jthree", "echo: \u{1b}[2Jthree"]);
 
-    rig.site.kill();
-    let (_log, server) = rig.site.log().await;
-    let url = server.url().expose();
-    let separator = if url.contains('?') { '&' } else { '?' };
-    let read_only = format!("{url}{separator}options=-c%20default_transaction_read_only%3Don");
-    rig.site.variables.insert("CLAWTRAIL_DATABASE_URL", read_only);
+    let _server = leave_read_only(&mut rig.site).await;
     let sessions = lines(&rig.site, &["sessions", "list"]).await;
     assert_eq!(column(&sessions, "sessionKey"), ["agent:main:play", "agent:main:work"]);
     assert_eq!(listed, json!({ "items": [sessions[0]], "more": true }));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::events::{PairedSender, RunStatus};
+use crate::events::{CompactionFailure, PairedSender, RunStatus};
 use crate::{Address, ModelRef, RunId, Seq, SessionKey, Timestamp, ToolCall};
 
 /// The answer to every action.
@@ -47,9 +47,23 @@ pub struct SessionView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_route: Option<Address>,
     pub context_tokens: u64,
+    /// The entry of the model's context that stands in for the earlier history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary_seq: Option<Seq>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_compactions: Option<CompactionTrouble>,
     /// How many entries of the transcript come before `messages`.
     pub earlier_messages: usize,
     pub messages: Vec<TranscriptEntry>,
+}
+
+/// The compactions that were given up since one last worked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CompactionTrouble {
+    pub count: u32,
+    pub last_at: Timestamp,
+    pub last_reason: CompactionFailure,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,11 +2,12 @@
 
 use std::io::{self, IsTerminal};
 
+use clawtrail_schemas::rpc::TurnReply;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
-use super::{Verdict, terminal};
+use super::{Verdict, reply, terminal};
 use crate::Error;
 
 const PROMPT: &str = "> ";
@@ -92,21 +93,40 @@ impl Screen {
                 self.streamed.push_str(&tokens);
                 terminal::show(&tokens)
             }
-            News::Reply(reply) => {
-                let rest = reply.text.strip_prefix(self.streamed.as_str());
-                if rest.is_none() {
-                    self.end_line()?;
-                }
-                self.clear_prompt()?;
-                self.streamed.clear();
-                terminal::say(rest.unwrap_or(&reply.text))
-            }
-            News::Rejoined => Ok(()),
+            News::Reply(reply) => self.finish(&reply),
+            News::Rejoined => self.disown_streamed(),
             News::Tool(name) => self.remark(&format!("using {name}")),
-            News::Retrying => self.remark("the model failed; trying again"),
+            // Whether anything else can be tried is not yet known.
+            News::Retrying => {
+                self.disown_streamed()?;
+                self.remark("a model call failed")
+            }
             News::Refused(error) => self.remark(&error.to_string()),
-            News::Disconnected => self.remark("lost the gateway; waiting for it to come back"),
+            News::Disconnected => {
+                self.disown_streamed()?;
+                self.remark("lost the gateway; waiting for it to come back")
+            }
         }
+    }
+
+    fn finish(&mut self, reply: &TurnReply) -> io::Result<()> {
+        if !reply.text.starts_with(&self.streamed) {
+            self.disown_streamed()?;
+        }
+        if let Some(why) = reply::why_unanswered(reply) {
+            return self.remark(why);
+        }
+        self.clear_prompt()?;
+        let shown = std::mem::take(&mut self.streamed);
+        terminal::say(reply.text.strip_prefix(&shown).unwrap_or(&reply.text))
+    }
+
+    /// What is on the screen cannot be taken back, and must not pass for the answer.
+    fn disown_streamed(&mut self) -> io::Result<()> {
+        if self.streamed.is_empty() {
+            return Ok(());
+        }
+        self.remark("the text above is unfinished, and is not the answer")
     }
 
     fn remark(&mut self, text: &str) -> io::Result<()> {

@@ -6,18 +6,16 @@ use std::time::Duration;
 use clawtrail_schemas::{AgentId, Event, Seq, SessionKey};
 
 use super::context::Context;
-use super::when::When;
 use super::{Verdict, describe, terminal};
 use crate::log::{Filter, Log, Stored};
+use crate::operations::When;
 use crate::{Error, servers};
 
+const EXAMPLE: &str = "Example:\n  clawtrail events --type spawn --since 2h";
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "T is a position (42), a time (2027-01-02, \"2027-01-02 14:00\", RFC 3339) \
-    or an age (90s, 15m, 2h, 7d).\n\nExample:\n  clawtrail events --type spawn --since 2h"
-)]
+#[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
 pub(super) struct Args {
     /// Only types that start with this, such as `delivery` or `turn.ended`
     #[arg(long = "type", value_name = "PREFIX", value_parser = known_prefix)]

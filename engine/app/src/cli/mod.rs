@@ -14,13 +14,14 @@ mod init;
 mod models;
 mod operate;
 mod recovery;
+mod reply;
 mod report;
 mod route;
 mod send;
 mod serve;
 mod status;
 mod terminal;
-mod when;
+mod usage;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -29,7 +30,7 @@ use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use crate::Error;
-use crate::operations::{Deliveries, Pairing, Sessions, Subagents};
+use crate::operations::{Cooldowns, Deliveries, Pairing, Sessions, Subagents};
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -69,13 +70,13 @@ enum Command {
     Chat(chat::Args),
     /// Send one message and print the answer
     Send(send::Args),
-    /// Show health, relay lag and live work
+    /// Show health, relay lag, live work and resting keys
     Status(status::Args),
     /// Show what the last start found and resumed
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
-    /// List, show, stop and reset sessions
+    /// List, show, stop, reset, compact, restore and branch sessions
     Sessions(operate::Args<Sessions>),
     /// List, show, kill, spawn and wait for subagent runs
     Subagents(operate::Args<Subagents>),
@@ -83,6 +84,10 @@ enum Command {
     Deliveries(operate::Args<Deliveries>),
     /// Admit strangers, or take an approval back
     Pairing(operate::Args<Pairing>),
+    /// List, show and clear the rests of keys that have failed
+    Cooldowns(operate::Args<Cooldowns>),
+    /// Add up model calls, tokens and cost
+    Usage(usage::Args),
     /// Show where a made-up message would go, and why
     Route(route::Args),
     /// Make one decision for each JSON line of standard input, with no database
@@ -139,6 +144,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Sessions(args) => operate::run(&context, args).await,
             Command::Subagents(args) => operate::run(&context, args).await,
             Command::Deliveries(args) => operate::run(&context, args).await,
+            Command::Cooldowns(args) => operate::run(&context, args).await,
+            Command::Usage(args) => usage::run(&context, args).await,
             Command::Pairing(args) => operate::run(&context, args).await,
         }
     });

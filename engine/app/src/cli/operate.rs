@@ -1,14 +1,16 @@
-//! `clawtrail sessions`, `subagents`, `deliveries` and `pairing`, which `operations` defines.
+//! `clawtrail sessions`, `subagents`, `deliveries`, `pairing` and `cooldowns`, which
+//! `operations` defines.
 
 use clawtrail_schemas::Record;
 use clawtrail_schemas::events::{RunStatus, code};
-use clawtrail_schemas::rpc::{Done, RunView};
+use clawtrail_schemas::rpc::{Cleared, Done, RunView, TurnReply};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::context::{Context, Endpoint, GatewayArg};
 use super::terminal::{remark, say, say_json};
-use super::{Verdict, describe, report};
+use super::{Verdict, describe, reply, report};
 use crate::client::ClientError;
 use crate::operations::{Noun, Plan};
 use crate::{Error, servers};
@@ -28,7 +30,7 @@ pub(super) struct Args<N: clap::Subcommand> {
 /// One method and its params, as a [`Noun`] serialises.
 type Request = Map<String, Value>;
 
-pub(super) async fn run<N: Noun + clap::Subcommand>(
+pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
     context: &Context,
     Args { verb, json, gateway }: Args<N>,
 ) -> Result<Verdict, Error> {
@@ -47,6 +49,19 @@ pub(super) async fn run<N: Noun + clap::Subcommand>(
                 say_json(&done)?
             } else {
                 say(sentence(&done))?
+            }
+            Ok(Verdict::Yes)
+        }
+        Plan::Turn(_) => {
+            let reply: TurnReply = call(&context.endpoint(&gateway), request).await?;
+            Ok(reply::print(&reply, json)?)
+        }
+        Plan::ClearCooldowns(_) => {
+            let cleared: Cleared = call(&context.endpoint(&gateway), request).await?;
+            if json {
+                say_json(&cleared)?
+            } else {
+                report::cooldowns::show_cleared(&cleared)?
             }
             Ok(Verdict::Yes)
         }
@@ -70,12 +85,15 @@ async fn call<T: DeserializeOwned>(endpoint: &Endpoint, request: Request) -> Res
 fn sentence(done: &Done) -> String {
     let when = if done.duplicate { "done before, as event" } else { "event" };
     // A newer gateway may answer with an event that this build cannot read. It was done anyway.
-    let what = match (done.run_id, Record::decode(done.event.get())) {
+    let record = Record::decode(done.event.get()).ok();
+    let what = match (done.run_id, &record) {
         (Some(run), _) => format!("started run {run}"),
-        (None, Ok(record)) => format!("{}: {}", record.event.kind(), describe::event(&record)),
-        (None, Err(_)) => "done".to_owned(),
+        (None, Some(record)) => format!("{}: {}", record.event.kind(), describe::event(record)),
+        (None, None) => "done".to_owned(),
     };
-    format!("{what} ({when} {})", done.seq)
+    let aftermath = record.as_ref().and_then(report::checkpoints::aftermath);
+    let aftermath = aftermath.map(|text| format!("\n{text}")).unwrap_or_default();
+    format!("{what} ({when} {}){aftermath}", done.seq)
 }
 
 /// The result alone goes to standard output, so that a script can pass it on.

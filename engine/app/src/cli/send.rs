@@ -5,13 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clawtrail_schemas::ExternalId;
-use clawtrail_schemas::events::TurnOutcome;
 use clawtrail_schemas::upload::{IMAGE_BYTES_MAX, Upload};
 use tokio::io::AsyncReadExt;
 
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
-use super::{Verdict, terminal};
+use super::{Verdict, reply, terminal};
 use crate::Error;
 
 #[derive(clap::Args)]
@@ -63,12 +62,7 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
             News::Tokens(_) | News::Retrying | News::Tool(_) => {}
         }
     };
-    if args.json {
-        terminal::say_json(&reply)?
-    } else {
-        terminal::say(&reply.text)?
-    }
-    Ok((reply.outcome == TurnOutcome::Completed).into())
+    Ok(reply::print(&reply, args.json)?)
 }
 
 fn read_upload(path: &Path) -> Result<Upload, Error> {

@@ -4,9 +4,10 @@ use clawtrail_schemas::rpc::{Health, Status};
 
 use super::context::{Context, GatewayArg};
 use super::terminal::{quote, say, say_json};
-use super::{Verdict, describe};
+use super::{Verdict, describe, report};
 use crate::client::ClientError;
 use crate::log::LogError;
+use crate::operations::cooldowns;
 use crate::{Error, servers};
 
 #[derive(clap::Args)]
@@ -53,6 +54,7 @@ async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
         head: state.head,
         relay: None,
         live: Some(state.live_work()),
+        resting: cooldowns::resting(&state.cooldowns),
     })
 }
 
@@ -65,6 +67,9 @@ fn print(context: &Context, address: &str, status: &Status) -> std::io::Result<(
     say(format!("log      {}", describe::count(status.head.0, "event", "events")))?;
     if let Some(live) = &status.live {
         say(format!("live     {}", describe::live_work(live)))?;
+    }
+    for key in &status.resting {
+        say(format!("key      {}", report::cooldowns::rest(key)))?;
     }
     let Some(relay) = &status.relay else { return Ok(()) };
     let lag = match relay.lag {

@@ -41,13 +41,31 @@ pub(super) fn say(line: impl AsRef<str>) -> io::Result<()> {
     writeln!(io::stdout(), "{}", escape(line.as_ref()))
 }
 
-/// With each column as wide as its widest cell.
+pub(super) enum Align {
+    Left,
+    Right,
+}
+
 pub(super) fn say_table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> io::Result<()> {
-    let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    say_aligned(rows, |_| Align::Left)
+}
+
+/// With each column as wide as its widest cell.
+pub(super) fn say_aligned(
+    rows: &[impl AsRef<[String]>],
+    align: impl Fn(usize) -> Align,
+) -> io::Result<()> {
+    let widest = |column: usize| {
+        let cells = rows.iter().filter_map(|row| row.as_ref().get(column));
+        cells.map(|cell| cell.chars().count()).max()
+    };
+    let widths: Vec<_> = (0..).map_while(widest).collect();
+    let pad = |(column, cell): (usize, &String)| match (align(column), widths[column]) {
+        (Align::Left, width) => format!("{cell:<width$}  "),
+        (Align::Right, width) => format!("{cell:>width$}  "),
+    };
     rows.iter().try_for_each(|row| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}  "));
-        say(cells.collect::<String>().trim_end())
+        say(row.as_ref().iter().enumerate().map(pad).collect::<String>().trim_end())
     })
 }
 

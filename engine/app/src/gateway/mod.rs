@@ -21,6 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::config::LoadedConfig;
 use crate::current::Current;
 use crate::log::{Contents, Log, LogError};
+use crate::operations::cooldowns;
 use crate::plugins::Plugins;
 use crate::relay::RelayHandle;
 use crate::servers::Server;
@@ -115,14 +116,17 @@ impl Shared {
     }
 
     async fn status(&self) -> Status {
-        let live = self.writer.live_work().await;
+        let inspection = self.writer.inspect().await;
         let head = self.writer.progress().head;
         Status {
             running: true,
             health: self.health(),
             head,
             relay: Some(self.relay.status(head)),
-            live,
+            live: inspection.as_ref().map(|found| found.live),
+            resting: inspection
+                .map(|found| cooldowns::resting(&found.cooldowns))
+                .unwrap_or_default(),
         }
     }
 }

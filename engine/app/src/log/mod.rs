@@ -2,6 +2,7 @@
 
 mod append;
 mod cold;
+mod configs;
 mod contents;
 mod error;
 mod latest;
@@ -11,6 +12,7 @@ mod sessions;
 mod snapshot;
 
 pub(crate) use append::Appender;
+pub(crate) use configs::ConfigPeriod;
 pub(crate) use contents::Contents;
 pub use error::LogError;
 pub use read::Filter;

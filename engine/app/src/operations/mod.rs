@@ -1,34 +1,44 @@
 //! What an operator can ask, one enum a noun. A variant is both a subcommand and an RPC method:
 //! clap makes flags of its fields, serde makes params, and [`Noun::plan`] says what it does.
 
+mod checkpoints;
+pub(crate) mod cooldowns;
 mod deliveries;
+mod history;
 mod limit;
 mod pairing;
 mod runs;
 mod sessions;
 mod subagents;
+mod transcript;
+mod usage;
+mod when;
 
+pub(crate) use cooldowns::Cooldowns;
 pub(crate) use deliveries::Deliveries;
 pub(crate) use pairing::Pairing;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
 pub(crate) use subagents::Subagents;
+pub(crate) use usage::{UsageMethod, UsageQuery};
+pub(crate) use when::When;
 
 use std::time::Duration;
 
 use clawtrail_core::Operation;
 use clawtrail_schemas::rpc::{
-    DeliveryView, Listing, PairingView, RunView, SessionSummary, SessionView,
+    CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionSummary,
+    SessionView, UsageView,
 };
-use clawtrail_schemas::{ExternalId, RunId, Seq};
+use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::log::{Log, LogError};
 
-/// Serialises as `{"<method>": <params>}`.
-pub(crate) trait Noun: Serialize + DeserializeOwned {
+/// In JSON it is `{"<method>": <params>}`.
+pub(crate) trait Noun: DeserializeOwned {
     /// Aliases among them.
     const METHODS: &[&str];
 
@@ -40,6 +50,10 @@ pub(crate) enum Plan {
     Read(Lookup<Report>),
     /// For the writer, once the log has said what the request refers to.
     Act(Lookup<Operation>),
+    /// As `Act`, for what takes a turn. The answer is how that turn ends.
+    Turn(Lookup<Operation>),
+    /// Of one key or of all, which may take any number of events.
+    ClearCooldowns(Option<ProfileId>),
     Wait {
         run: RunId,
         patience: Duration,
@@ -64,6 +78,13 @@ impl Plan {
         Self::Act(Box::new(|log| Box::pin(find(log))))
     }
 
+    fn turn_after<Finding>(find: impl FnOnce(Log) -> Finding + Send + 'static) -> Self
+    where
+        Finding: Future<Output = Outcome<Operation>> + Send + 'static,
+    {
+        Self::Turn(Box::new(|log| Box::pin(find(log))))
+    }
+
     fn act(operation: Outcome<Operation>) -> Self {
         Self::act_after(|_| std::future::ready(operation))
     }
@@ -75,11 +96,15 @@ impl Plan {
 pub(crate) enum Report {
     Sessions(Listing<SessionSummary>),
     Session(SessionView),
+    Checkpoints(Listing<CheckpointView>),
     Runs(Listing<RunView>),
     Run(RunView),
     Deliveries(Listing<DeliveryView>),
     Delivery(DeliveryView),
     Pairing(Listing<PairingView>),
+    Cooldowns(Listing<CooldownView>),
+    Cooldown(CooldownView),
+    Usage(UsageView),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -101,6 +126,11 @@ impl OperationError {
 /// A person at a terminal means each command once, so they need not make up a key.
 fn fresh_key() -> ExternalId {
     ExternalId::from(rand::random::<u64>())
+}
+
+/// For a flag whose values are spelled as in the params.
+fn by_json_name<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Error> {
+    serde_json::from_value(text.into())
 }
 
 /// `None` if there is no such event, or its content was erased.

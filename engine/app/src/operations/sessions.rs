@@ -3,13 +3,17 @@
 use clawtrail_core::Operation;
 use clawtrail_core::route::Target;
 use clawtrail_projections::State;
-use clawtrail_schemas::rpc::{ImageSummary, Listing, SessionSummary, SessionView, TranscriptEntry};
-use clawtrail_schemas::{AgentId, Content, Image, Record, Seq, SessionKey};
+use clawtrail_schemas::rpc::{Listing, SessionSummary};
+use clawtrail_schemas::{AgentId, Record, Seq, SessionKey, tokens};
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
-use super::{Noun, OperationError, Outcome, Plan, Report};
+use super::transcript::{self, Entries};
+use super::{Noun, OperationError, Outcome, Plan, Report, checkpoints};
 use crate::log::Log;
+
+/// The summariser is shown no more of a focus, and the operator should not find that out later.
+const FOCUS_TOKENS_MAX: u32 = 150;
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
 #[serde(rename_all_fields = "camelCase")]
@@ -23,12 +27,23 @@ pub(crate) enum Sessions {
         limit: Limit,
     },
     /// Show a session and the end of its transcript
-    #[serde(rename = "sessions.get", alias = "chat.history")]
+    #[serde(rename = "sessions.get")]
     Show {
         /// A whole key, or a short name: `work` is `agent:main:work`
         session_key: String,
+        /// What was really said since the last reset, in place of what the model is shown
+        #[arg(long)]
+        #[serde(default)]
+        all: bool,
         /// At most this many entries of the transcript
         #[arg(long, default_value_t)]
+        #[serde(default)]
+        limit: Limit,
+    },
+    #[command(skip)]
+    #[serde(rename = "chat.history")]
+    History {
+        session_key: String,
         #[serde(default)]
         limit: Limit,
     },
@@ -44,6 +59,43 @@ pub(crate) enum Sessions {
         /// A whole key, or a short name
         session_key: String,
     },
+    /// Replace a session's older history by a summary, and wait for that. Exits 1 if it fails
+    #[serde(rename = "sessions.compact")]
+    Compact {
+        /// A whole key, or a short name
+        session_key: String,
+        /// What the summary should dwell on
+        focus: Option<String>,
+    },
+    /// List the points that a session can go back to, the newest first
+    #[serde(rename = "sessions.compaction.list")]
+    Checkpoints {
+        /// A whole key, or a short name
+        session_key: String,
+        /// At most this many
+        #[arg(long, default_value_t)]
+        #[serde(default)]
+        limit: Limit,
+    },
+    /// Put a session's context back as it was at a checkpoint, without what was said since
+    #[serde(rename = "sessions.compaction.restore")]
+    Restore {
+        /// A whole key, or a short name
+        session_key: String,
+        /// Its position, as `sessions checkpoints` prints it
+        checkpoint: u64,
+    },
+    /// Start a new session from a checkpoint, and leave the old one as it is
+    #[serde(rename = "sessions.compaction.branch")]
+    Branch {
+        /// A whole key, or a short name
+        session_key: String,
+        /// Its position, as `sessions checkpoints` prints it
+        checkpoint: u64,
+        /// The new session: a whole key, or a short name under the same agent [default: branch-CHECKPOINT]
+        #[arg(long = "as", value_name = "NAME")]
+        name: Option<String>,
+    },
 }
 
 impl Noun for Sessions {
@@ -52,6 +104,10 @@ impl Noun for Sessions {
         "sessions.get",
         "sessions.abort",
         "sessions.reset",
+        "sessions.compact",
+        "sessions.compaction.list",
+        "sessions.compaction.restore",
+        "sessions.compaction.branch",
         "chat.history",
         "chat.abort",
     ];
@@ -59,8 +115,12 @@ impl Noun for Sessions {
     fn plan(self) -> Plan {
         match self {
             Self::List { limit } => Plan::read(move |log| list(log, limit)),
-            Self::Show { session_key, limit } => {
-                Plan::read(move |log| show(log, session_key, limit))
+            Self::Show { session_key, all, limit } => {
+                let which = if all { Entries::EverSaid } else { Entries::InContext };
+                Plan::read(move |log| transcript::show(log, session_key, which, limit))
+            }
+            Self::History { session_key, limit } => {
+                Self::Show { session_key, all: true, limit }.plan()
             }
             Self::Stop { session_key } => Plan::act_after(async move |log| {
                 target(&log, &session_key).await.map(Operation::Stop)
@@ -68,14 +128,34 @@ impl Noun for Sessions {
             Self::Reset { session_key } => Plan::act_after(async move |log| {
                 target(&log, &session_key).await.map(Operation::Reset)
             }),
+            Self::Compact { session_key, focus } => {
+                Plan::turn_after(move |log| compact(log, session_key, focus.unwrap_or_default()))
+            }
+            Self::Checkpoints { session_key, limit } => {
+                Plan::read(move |log| checkpoints::list(log, session_key, limit))
+            }
+            Self::Restore { session_key, checkpoint } => {
+                Plan::act_after(move |log| checkpoints::restore(log, session_key, Seq(checkpoint)))
+            }
+            Self::Branch { session_key, checkpoint, name } => Plan::act_after(move |log| {
+                checkpoints::branch(log, session_key, Seq(checkpoint), name)
+            }),
         }
     }
 }
 
 /// The key of a session that has events, and the last of them. A typo must not look like success.
 pub(super) async fn find(log: &Log, text: &str) -> Outcome<(SessionKey, Record)> {
-    let key =
-        SessionKey::from_key_or_name(text, &AgentId::MAIN).map_err(OperationError::invalid)?;
+    find_for(log, text, &AgentId::MAIN).await
+}
+
+/// A short name is that of a session of `agent`.
+pub(super) async fn find_for(
+    log: &Log,
+    text: &str,
+    agent: &AgentId,
+) -> Outcome<(SessionKey, Record)> {
+    let key = SessionKey::from_key_or_name(text, agent).map_err(OperationError::invalid)?;
     // Folding the case of a peer's id could name another person's session.
     let was_folded = text.contains(':') && text.contains(char::is_uppercase);
     let last = log.latest_in(&key, "", 1).await?.pop().filter(|_| !was_folded);
@@ -87,6 +167,20 @@ async fn target(log: &Log, text: &str) -> Outcome<Target> {
     Target::parse(None, Some(key.as_str())).map_err(OperationError::Invalid)
 }
 
+async fn compact(log: Log, name: String, focus: String) -> Outcome<Operation> {
+    let focus = focus.trim().to_owned();
+    if tokens::estimate(&focus) > FOCUS_TOKENS_MAX {
+        let problem = format!("the focus is over {FOCUS_TOKENS_MAX} tokens; say it in a sentence");
+        return Err(OperationError::Invalid(problem));
+    }
+    // The end of any turn in a subagent's session would be taken for the end of its run.
+    if find(&log, &name).await?.0.is_subagent() {
+        let problem = "that is a subagent's session, which is compacted only when it needs room";
+        return Err(OperationError::invalid(problem));
+    }
+    Ok(Operation::Compact { session: target(&log, &name).await?, focus })
+}
+
 async fn list(log: Log, limit: Limit) -> Outcome<Report> {
     let latest = log.latest_sessions(limit.and_one()).await?;
     let state = log.rebuild().await?.state;
@@ -95,26 +189,7 @@ async fn list(log: Log, limit: Limit) -> Outcome<Report> {
     Ok(Report::Sessions(Listing::first(limit.get(), summaries)))
 }
 
-async fn show(log: Log, name: String, limit: Limit) -> Outcome<Report> {
-    let (key, last) = find(&log, &name).await?;
-    let session = log.session(&key).await?;
-    let transcript = session.transcript.positions();
-    let earlier_messages = transcript.len().saturating_sub(limit.get());
-    let shown = &transcript[earlier_messages..];
-    let contents = log.contents(shown).await?;
-    let messages = shown.iter().map(|seq| entry(*seq, contents.get(seq).map(AsRef::as_ref)));
-    let messages = messages.collect();
-    Ok(Report::Session(SessionView {
-        summary: summary(&log.rebuild().await?.state, key, &last),
-        model: session.model,
-        last_route: session.last_route,
-        context_tokens: session.transcript.projected_tokens(0).into(),
-        earlier_messages,
-        messages,
-    }))
-}
-
-fn summary(state: &State, key: SessionKey, last: &Record) -> SessionSummary {
+pub(super) fn summary(state: &State, key: SessionKey, last: &Record) -> SessionSummary {
     SessionSummary {
         seq: last.seq,
         updated_at: last.at,
@@ -122,23 +197,5 @@ fn summary(state: &State, key: SessionKey, last: &Record) -> SessionSummary {
         queued: state.lanes.get(&key).map_or(0, |lane| lane.queue.len()),
         active_subagents: state.subagents.children(&key).filter(|(_, run)| run.is_active()).count(),
         session_key: key,
-    }
-}
-
-fn entry(seq: Seq, content: Option<&Content>) -> TranscriptEntry {
-    let images = match content {
-        Some(Content::Message { images, .. }) => images.as_slice(),
-        _ => &[],
-    };
-    let summary = |image: &Image| ImageSummary {
-        media_type: image.media_type.clone(),
-        bytes: image.file_bytes(),
-    };
-    TranscriptEntry {
-        seq,
-        role: content.map_or("erased", Content::role).to_owned(),
-        text: content.map_or("", Content::text).to_owned(),
-        calls: content.map(Content::calls).unwrap_or_default().to_vec(),
-        images: images.iter().map(summary).collect(),
     }
 }

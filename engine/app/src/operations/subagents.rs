@@ -8,7 +8,7 @@ use clawtrail_schemas::{Attachment, ExternalId, RunId, SpawnArguments, SpawnCont
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
-use super::{Noun, OperationError, Outcome, Plan, Report, fresh_key, runs};
+use super::{Noun, OperationError, Outcome, Plan, Report, by_json_name, fresh_key, runs};
 
 /// Not the main session, where a `/new` typed in a chat would kill a workflow's runs.
 const WORKFLOW_SESSION: &str = "workflow";
@@ -72,7 +72,7 @@ pub(crate) struct Spawn {
     #[arg(long, value_name = "SECONDS")]
     run_timeout_seconds: Option<u32>,
     /// `fork` begins with the parent's transcript [default: isolated]
-    #[arg(long, value_parser = context)]
+    #[arg(long, value_parser = by_json_name::<SpawnContext>)]
     context: Option<SpawnContext>,
     #[arg(skip)]
     attachments: Option<Vec<Attachment>>,
@@ -122,8 +122,4 @@ impl Spawn {
         };
         Ok(Operation::Spawn { key: self.idempotency_key, parent, arguments })
     }
-}
-
-fn context(text: &str) -> Result<SpawnContext, serde_json::Error> {
-    serde_json::from_value(text.into())
 }

@@ -2,6 +2,7 @@
 //!
 //! It saves no place of its own. Postgres is the truth, and the stream's tail says where to go on.
 
+mod abridge;
 mod connect;
 mod error;
 mod stream;

@@ -3,17 +3,20 @@
 use async_nats::header::{HeaderMap, HeaderName, NATS_EXPECTED_LAST_SEQUENCE};
 use async_nats::jetstream::stream::{Config, RawMessageErrorKind};
 use async_nats::{Client, jetstream};
+use bytes::Bytes;
 use clawtrail_schemas::config::Nats;
 use clawtrail_schemas::{AgentId, Digest, Seq};
 use serde::Deserialize;
 
-use super::RelayError;
+use super::{RelayError, abridge};
 use crate::log::{Log, LogError, Stored};
 
 const CE_SPECVERSION: HeaderName = HeaderName::from_static("ce-specversion");
 const CE_ID: HeaderName = HeaderName::from_static("ce-id");
 const CE_SOURCE: HeaderName = HeaderName::from_static("ce-source");
 const CE_TYPE: HeaderName = HeaderName::from_static("ce-type");
+/// They count towards a message's size, and take about 200.
+const HEADER_BYTES_MAX: usize = 256;
 
 pub(super) struct Stream {
     client: Client,
@@ -22,6 +25,8 @@ pub(super) struct Stream {
     subject_prefix: String,
     /// Names the log, in each message and in the stream's description.
     source: String,
+    /// The stream's own limit, beside the server's.
+    message_bytes_max: usize,
     /// The stream's last message, as a position in the log and as the stream's own sequence.
     published: Seq,
     sequence: u64,
@@ -51,6 +56,7 @@ impl Stream {
         let foreign = || RelayError::ForeignStream(config.stream.clone());
         let info = stream.cached_info();
         let sequence = info.state.last_sequence;
+        let own_limit = usize::try_from(info.config.max_message_size).ok().filter(|max| *max > 0);
         let description = info.config.description.as_deref().unwrap_or_default();
         // An operator may have made the stream beforehand, and then it names no log.
         if description.starts_with("clawtrail:") && description != source {
@@ -88,6 +94,7 @@ impl Stream {
             name: config.stream.clone(),
             subject_prefix,
             source,
+            message_bytes_max: own_limit.unwrap_or(usize::MAX),
             published,
             sequence,
         })
@@ -110,12 +117,12 @@ impl Stream {
         let Some((last, earlier)) = events.split_last() else { return Ok(()) };
         for (follows, event) in (self.sequence..).zip(earlier) {
             let (subject, headers) = (self.subject(event), self.headers(event, follows));
-            let sent = self.client.publish_with_headers(subject, headers, event.json().into());
+            let sent = self.client.publish_with_headers(subject, headers, self.body(event));
             sent.await.map_err(RelayError::jetstream)?;
         }
         let headers = self.headers(last, self.sequence + earlier.len() as u64);
         let sent =
-            self.jetstream.publish_with_headers(self.subject(last), headers, last.json().into());
+            self.jetstream.publish_with_headers(self.subject(last), headers, self.body(last));
         let ack =
             sent.await.map_err(RelayError::jetstream)?.await.map_err(RelayError::jetstream)?;
         (self.published, self.sequence) = (last.record.seq, ack.sequence);
@@ -126,6 +133,11 @@ impl Stream {
         let agent = event.record.agent();
         let agent = agent.as_ref().map_or("_", AgentId::as_str);
         [&self.subject_prefix, ".", event.record.event.kind(), ".", agent].concat()
+    }
+
+    fn body(&self, event: &Stored) -> Bytes {
+        let bytes_max = self.message_bytes_max.min(self.client.max_payload());
+        abridge::within(bytes_max.saturating_sub(HEADER_BYTES_MAX), event.json()).into()
     }
 
     fn headers(&self, event: &Stored, follows: u64) -> HeaderMap {

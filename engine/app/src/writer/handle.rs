@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use clawtrail_core::{Command, Message, Operation, Receipt, Rules};
+use clawtrail_projections::Cooldowns;
 use clawtrail_schemas::events::LiveWork;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
@@ -30,12 +31,18 @@ impl Progress {
     }
 }
 
+/// What `status` needs of the writer's state.
+pub(crate) struct Inspection {
+    pub live: LiveWork,
+    pub cooldowns: Cooldowns,
+}
+
 pub(super) enum Input {
     /// A message or an operation.
     Request(Command, Caller),
     Result(Command),
     Reconfigure(Result<Box<Rules>, String>, AfterCommit),
-    Inspect(oneshot::Sender<LiveWork>),
+    Inspect(oneshot::Sender<Inspection>),
     Stop,
 }
 
@@ -153,7 +160,7 @@ impl WriterHandle {
     }
 
     /// `None` while the log is down, since what is in memory may not be committed.
-    pub async fn live_work(&self) -> Option<LiveWork> {
+    pub async fn inspect(&self) -> Option<Inspection> {
         let (sender, receiver) = oneshot::channel();
         self.inputs.send(Input::Inspect(sender)).ok()?;
         receiver.await.ok()

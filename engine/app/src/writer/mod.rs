@@ -115,7 +115,9 @@ impl Writer {
             self.runner.start(work);
         }
         for inspection in waiting.inspections {
-            let _ = inspection.send(self.engine.state().live_work());
+            let state = self.engine.state();
+            let (live, cooldowns) = (state.live_work(), state.cooldowns.clone());
+            let _ = inspection.send(handle::Inspection { live, cooldowns });
         }
         Ok(())
     }

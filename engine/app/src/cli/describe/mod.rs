@@ -2,6 +2,8 @@
 
 mod model;
 
+pub(super) use model::identifier_counts;
+
 use chrono::Local;
 use clawtrail_schemas::events::{
     CooldownContinued, CooldownReset, DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun,
@@ -236,6 +238,15 @@ pub(super) fn excerpt(content: &Content) -> String {
 
 pub(super) fn count(number: u64, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// Rounded up to a second, and in at most two units.
+pub(super) fn span(millis: u64) -> String {
+    match millis.div_ceil(1000) {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
 }
 
 pub(super) fn local_time(time: Timestamp) -> String {

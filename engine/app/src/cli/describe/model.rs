@@ -55,14 +55,17 @@ pub(super) fn cooldown_end(by: CooldownEnd) -> &'static str {
 
 pub(super) fn compacted(completed: &CompactionCompleted) -> String {
     let CompactionCompleted { entries, replaced_tokens, summary_tokens, .. } = completed;
-    let check = completed.identifiers.filter(|check| check.found > 0).map(|check| {
-        let IdentifierCheck { found, mended, appended, left_out } = check;
-        let found = count(found.into(), "identifier", "identifiers");
-        format!("; {found}, {mended} mended, {appended} appended, {left_out} left out")
-    });
     let entries = count((*entries).into(), "entry", "entries");
-    format!(
-        "{entries} go from {replaced_tokens} to {summary_tokens} tokens{}",
-        check.unwrap_or_default()
-    )
+    let counts = identifier_counts(completed.identifiers);
+    format!("{entries} go from {replaced_tokens} to {summary_tokens} tokens{counts}")
+}
+
+/// To follow a sentence. Empty if none was found.
+pub(in crate::cli) fn identifier_counts(check: Option<IdentifierCheck>) -> String {
+    let IdentifierCheck { found, mended, appended, left_out } = check.unwrap_or_default();
+    if found == 0 {
+        return String::new();
+    }
+    let found = count(found.into(), "identifier", "identifiers");
+    format!("; {found}, {mended} mended, {appended} appended, {left_out} left out")
 }

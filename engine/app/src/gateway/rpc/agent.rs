@@ -84,7 +84,7 @@ fn message(run_id: ExternalId, target: Target, text: String) -> Message {
 
 /// The reply that ends the wait, from the log, so that it is the same after any restart.
 /// `None` if patience runs out first.
-async fn reply(
+pub(super) async fn reply(
     shared: &Shared,
     message: Seq,
     until: Until,

@@ -4,28 +4,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::Operation;
-use clawtrail_schemas::rpc::{Done, RunView};
-use clawtrail_schemas::{Event, ExternalId, RunId};
-use clawtrail_sdk::Accepted;
+use clawtrail_schemas::rpc::{Cleared, Done, RunView, TurnReply, Until};
+use clawtrail_schemas::{Event, ExternalId, ProfileId, RunId, Seq};
+use clawtrail_sdk::{Accepted, SubmitError};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::outbox::Outbox;
-use super::{Call, Failure, params};
+use super::{Call, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
-    self, Deliveries, Noun, OperationError, Pairing, Plan, Sessions, Subagents,
+    self, Cooldowns, Deliveries, Noun, OperationError, Pairing, Plan, Sessions, Subagents,
+    UsageMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 4] = [
+const NOUNS: [(&[&str], Planner); 6] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
     (Pairing::METHODS, plan_as::<Pairing>),
+    (Cooldowns::METHODS, plan_as::<Cooldowns>),
+    (UsageMethod::METHODS, plan_as::<UsageMethod>),
 ];
 
 pub(super) fn methods() -> impl Iterator<Item = &'static str> {
@@ -51,29 +54,49 @@ pub(super) async fn answer(shared: Arc<Shared>, outbox: Outbox, plan: Plan, id: 
             Ok(operation) => respond(&outbox, id, act(&shared, operation).await),
             Err(error) => outbox.fail(id, error.into()),
         },
+        Plan::Turn(find) => match find(log).await {
+            Ok(operation) => respond(&outbox, id, take_turn(&shared, operation).await),
+            Err(error) => outbox.fail(id, error.into()),
+        },
+        Plan::ClearCooldowns(only) => respond(&outbox, id, clear_cooldowns(&shared, only).await),
         Plan::Wait { run, patience } => respond(&outbox, id, wait(&shared, run, patience).await),
     }
 }
 
 async fn act(shared: &Shared, operation: Operation) -> Result<Done, Failure> {
-    let Accepted { seq, duplicate } = shared
-        .writer
-        .operate(operation)
-        .await
-        .map_err(|error| Failure { message: error.to_string(), retryable: error.is_retryable() })?;
-    let unread = || Failure {
-        message: format!(
-            "it was done, as event {seq}, but that cannot be read back now; see `clawtrail status`"
-        ),
-        retryable: true,
-    };
-    let stored = shared.log.event(seq).await.ok().flatten().ok_or_else(unread)?;
-    let event = RawValue::from_string(stored.json()).map_err(|_| unread())?;
+    let Accepted { seq, duplicate } = shared.writer.operate(operation).await?;
+    let stored = shared.log.event(seq).await.ok().flatten().ok_or_else(|| unread(seq))?;
+    let event = RawValue::from_string(stored.json()).map_err(|_| unread(seq))?;
     let (run_id, child_session_key) = match stored.record.event {
         Event::SpawnGranted(granted) => (Some(RunId(stored.record.id)), Some(granted.child)),
         _ => (None, None),
     };
     Ok(Done { seq, duplicate, run_id, child_session_key, event })
+}
+
+async fn take_turn(shared: &Shared, operation: Operation) -> Result<TurnReply<'static>, Failure> {
+    let Accepted { seq, .. } = shared.writer.operate(operation).await?;
+    let reply = agent::reply(shared, seq, Until::Turn, None, None).await;
+    reply.ok().flatten().ok_or_else(|| unread(seq))
+}
+
+async fn clear_cooldowns(shared: &Shared, only: Option<ProfileId>) -> Result<Cleared, Failure> {
+    let (before, is_for_all) = (shared.writer.progress().head, only.is_none());
+    let last = match shared.writer.operate(Operation::ClearCooldown(only)).await {
+        // A name that matches nothing may be a typo, but "all" has none to get wrong.
+        Err(SubmitError::Refused(_)) if is_for_all => return Ok(Cleared::default()),
+        outcome => outcome?.seq,
+    };
+    operations::cooldowns::cleared(&shared.log, before, last).await.map_err(|_| unread(last))
+}
+
+fn unread(seq: Seq) -> Failure {
+    Failure {
+        message: format!(
+            "it was done, as event {seq}, but that cannot be read back now; see `clawtrail status`"
+        ),
+        retryable: true,
+    }
 }
 
 /// The answer comes from the log, so that it is the same after any restart.
@@ -97,6 +120,12 @@ fn respond(outbox: &Outbox, id: ExternalId, outcome: Result<impl Serialize, impl
     match outcome {
         Ok(result) => outbox.respond(id, result),
         Err(error) => outbox.fail(id, error.into()),
+    }
+}
+
+impl From<SubmitError> for Failure {
+    fn from(error: SubmitError) -> Self {
+        Self { message: error.to_string(), retryable: error.is_retryable() }
     }
 }
 

@@ -4,13 +4,15 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::{DateTime, Local, MappedLocalTime, NaiveDate, NaiveDateTime};
-use clawtrail_schemas::{Seq, Timestamp};
+use clawtrail_schemas::{Pattern, Seq, Timestamp};
+use serde::Deserialize;
 
 use crate::clock;
 use crate::log::{Log, LogError};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum When {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Pattern")]
+pub(crate) enum When {
     Position(Seq),
     /// All that was typed covers a stretch: a date is a whole day, `14:00` a whole minute.
     Time {
@@ -20,6 +22,10 @@ pub(super) enum When {
 }
 
 impl When {
+    /// For the help of a command that takes one as `T`.
+    pub const HELP: &str = "T is a position (42), a time (2027-01-02, \"2027-01-02 14:00\", \
+        RFC 3339) or an age (90s, 15m, 2h, 7d).";
+
     pub async fn position_before(self, log: &Log) -> Result<Seq, LogError> {
         match self {
             Self::Position(seq) => Ok(seq.previous()),
@@ -36,6 +42,15 @@ impl When {
 
     fn stretch(from: Timestamp, millis: u64) -> Self {
         Self::Time { from, before: from + Duration::from_millis(millis) }
+    }
+}
+
+/// By way of a pattern, so that a position may be a number in JSON.
+impl TryFrom<Pattern> for When {
+    type Error = String;
+
+    fn try_from(text: Pattern) -> Result<Self, String> {
+        text.as_str().parse()
     }
 }
 

@@ -1,11 +1,16 @@
-//! Sessions, runs, deliveries and pairings, as lines for a person or for a script.
+//! What a read found, as lines for a person or for a script.
+
+pub(super) mod checkpoints;
+pub(super) mod cooldowns;
+mod usage;
 
 use std::io;
 
 use clawtrail_schemas::Content;
 use clawtrail_schemas::events::{PairedSender, code};
 use clawtrail_schemas::rpc::{
-    DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary, SessionView,
+    CompactionTrouble, DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary,
+    SessionView,
 };
 use serde::Serialize;
 
@@ -29,8 +34,12 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
             list(deliveries, json, "dead or pending deliveries", delivery_line)
         }
         Report::Pairing(senders) => list(senders, json, "requests or approvals", pairing_line),
+        Report::Checkpoints(points) => list(points, json, "checkpoints", checkpoints::line),
+        Report::Cooldowns(keys) => list(keys, json, "resting keys", cooldowns::line),
+        Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
         Report::Session(session) => show_session(session),
+        Report::Cooldown(key) => cooldowns::show(key),
         Report::Run(run) => show_run(run),
         Report::Delivery(delivery) => show_delivery(delivery),
     }
@@ -104,6 +113,9 @@ fn show_session(session: &SessionView) -> io::Result<()> {
     field("model", session.model.as_ref())?;
     field("route", session.last_route.as_ref().map(describe::address))?;
     field("context", Some(count(session.context_tokens, "token", "tokens")))?;
+    let summary = |seq| format!("event {seq} stands in for earlier history, which --all shows");
+    field("summary", session.summary_seq.map(summary))?;
+    field("trouble", session.failed_compactions.as_ref().map(compaction_trouble))?;
     let earlier = Some(session.earlier_messages as u64).filter(|earlier| *earlier > 0);
     field("left out", earlier.map(|earlier| count(earlier, "earlier entry", "earlier entries")))?;
     for entry in &session.messages {
@@ -120,6 +132,12 @@ fn show_session(session: &SessionView) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+fn compaction_trouble(trouble: &CompactionTrouble) -> String {
+    let failed = count(trouble.count.into(), "compaction has", "compactions have");
+    let (at, reason) = (local_time(trouble.last_at), trouble.last_reason);
+    format!("{failed} failed, last at {at}, as {reason}")
 }
 
 fn show_run(run: &RunView) -> io::Result<()> {

@@ -1,0 +1,26 @@
+//! `clawtrail usage`
+
+use super::context::Context;
+use super::{Verdict, report};
+use crate::operations::{Report, UsageQuery, When};
+use crate::{Error, servers};
+
+const EXAMPLE: &str = "Example:\n  clawtrail usage --by day --by agent --since 7d";
+
+#[derive(clap::Args)]
+#[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
+pub(super) struct Args {
+    #[command(flatten)]
+    query: UsageQuery,
+    /// Print JSON Lines, one for each row, with no total
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) async fn run(context: &Context, Args { query, json }: Args) -> Result<Verdict, Error> {
+    let (log, _server) = servers::open_log(&context.settings).await?;
+    let usage = query.answer(&log, usize::MAX).await;
+    let usage = usage.map_err(|error| Error::Command(error.to_string()))?;
+    report::print(&Report::Usage(usage), json)?;
+    Ok(Verdict::Yes)
+}
