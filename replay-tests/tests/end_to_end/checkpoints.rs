@@ -13,13 +13,9 @@ const KEY: &str = "agent:main:work";
 const SUMMARY: &str =
     "They talked at length, and this summary of it is itself longer than any one line of a list.";
 
-pub fn is_summary(chat: &Chat) -> bool {
-    chat.texts("system")[0].starts_with("You summarise")
-}
-
 /// A summary with the focus "nonsense" is refused.
 fn script(chat: &Chat) -> Answer {
-    match is_summary(chat) {
+    match chat.is_summary() {
         true if chat.last().contains("nonsense") => Answer::Error(400, "no".to_owned()),
         true => Answer::Text(SUMMARY.to_owned()),
         false => Answer::Text("noted".to_owned()),
@@ -106,7 +102,7 @@ async fn a_failed_compaction_exits_1_and_shows_until_one_works() {
 #[tokio::test]
 async fn a_stop_ends_the_wait_for_a_compaction_that_runs_or_is_queued() {
     let rig = after_three_turns().await;
-    rig.model.hold(is_summary);
+    rig.model.hold(Chat::is_summary);
     let compacting = ["sessions", "compact", KEY];
     let stop_both = async {
         let is_queued = async || one(&rig.site, &["sessions", "list"]).await["queued"] == 1;

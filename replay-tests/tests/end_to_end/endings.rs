@@ -7,7 +7,6 @@ use clawtrail_replay_tests::fakes::{Answer, Chat};
 use clawtrail_replay_tests::{PATIENCE, Site};
 use tokio::io::AsyncWriteExt;
 
-use crate::checkpoints::is_summary;
 use crate::operations::text;
 use crate::rig::Rig;
 
@@ -66,7 +65,7 @@ async fn a_turn_that_fails_gives_its_notice_and_promises_no_retry() {
 #[tokio::test]
 async fn the_compact_command_shows_its_notice_and_never_the_summary() {
     let script =
-        |chat: &Chat| Answer::Text(if is_summary(chat) { "gist" } else { "ok" }.to_owned());
+        |chat: &Chat| Answer::Text(if chat.is_summary() { "gist" } else { "ok" }.to_owned());
     let rig = Rig::start(script).await;
     assert_eq!(text(&rig.site, &["send", "/compact"]).await, "There is nothing to compact.\n");
     text(&rig.site, &["send", &"words ".repeat(100)]).await;
