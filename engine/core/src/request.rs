@@ -12,7 +12,6 @@ use crate::compaction::{Identifiers, level};
 
 /// For the mark in a shortened text, and what frames it.
 const MARK_TOKENS: u32 = 32;
-const FOCUS_TOKENS_MAX: u32 = 150;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ask {
@@ -64,10 +63,7 @@ impl Ask {
                 }
                 text.push_str("</conversation>\n\nSummarise that conversation.");
                 if let Some(focus) = contents.next().flatten() {
-                    text = format!(
-                        "{text} Focus on: {}",
-                        tokens::prefix(focus.text(), FOCUS_TOKENS_MAX)
-                    );
+                    text = format!("{text} Focus on: {}", focus.text());
                 }
                 vec![Message::user(Speaker::Person, text)]
             }

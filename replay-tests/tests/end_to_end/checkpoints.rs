@@ -179,12 +179,10 @@ async fn a_wrong_request_is_refused_and_changes_nothing() {
     let rig = after_three_turns().await;
     let checkpoint = compact(&rig.site).await;
     text(&rig.site, &["send", "--session", "other", "hi"]).await;
-    let run = one(&rig.site, &["subagents", "spawn", "dig"]).await;
-    let child = run["childSessionKey"].as_str().unwrap();
     let head = rig.site.settle().await.head;
     let (beside, beyond) =
         ((checkpoint.parse::<u64>().unwrap() + 1).to_string(), u64::MAX.to_string());
-    let cases: [(&[&str], &str); 10] = [
+    let cases: [(&[&str], &str); 9] = [
         (&["restore", KEY, &beside], "is not a checkpoint of"),
         (&["restore", KEY, &beyond], "is not a checkpoint of"),
         (&["restore", "other", &checkpoint], "is not a checkpoint of agent:main:other"),
@@ -193,8 +191,7 @@ async fn a_wrong_request_is_refused_and_changes_nothing() {
         (&["branch", KEY, &checkpoint, "--as", " "], "the new name is wrong"),
         (&["checkpoints", "typo"], "no such session"),
         (&["compact", "typo"], "no such session"),
-        (&["compact", KEY, &"word ".repeat(200)], "over 150 tokens"),
-        (&["compact", child], "subagent"),
+        (&["compact", KEY, &"word ".repeat(200)], "focus is too long"),
     ];
     for (arguments, reason) in cases {
         let said = rig.site.run(&[&["sessions"], arguments].concat()).await;

@@ -14,7 +14,7 @@ use crate::log::{Filter, Log, LogError};
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
 pub(crate) enum Cooldowns {
-    /// List the keys that are resting after a failure
+    /// List the keys that are resting after a failure, or that were rejected
     #[serde(rename = "cooldowns.list", alias = "models.authStatus")]
     List {
         /// Also the keys whose rest is over, but that have not worked since
@@ -55,7 +55,12 @@ impl Noun for Cooldowns {
 
 /// By the clock, since a gateway that is down records no expiry.
 pub(crate) fn resting(cooldowns: &projections::Cooldowns) -> Vec<CooldownView> {
-    failing(cooldowns).filter(|key| key.resting).collect()
+    failing(cooldowns).filter(needs_attention).collect()
+}
+
+/// A rejected key rests only briefly, and is no better afterwards.
+fn needs_attention(key: &CooldownView) -> bool {
+    key.resting || !key.reason.is_transient()
 }
 
 /// What an operator cleared after the event `after`, as far as `last`.
@@ -78,7 +83,7 @@ pub(crate) async fn cleared(log: &Log, after: Seq, last: Seq) -> Result<Cleared,
 
 async fn list(log: Log, all: bool, limit: Limit) -> Outcome<Report> {
     let cooldowns = log.rebuild().await?.state.cooldowns;
-    let mut keys: Vec<_> = failing(&cooldowns).filter(|key| all || key.resting).collect();
+    let mut keys: Vec<_> = failing(&cooldowns).filter(|key| all || needs_attention(key)).collect();
     keys.sort_by_key(|key| !key.resting);
     Ok(Report::Cooldowns(Listing::first(limit.get(), keys)))
 }

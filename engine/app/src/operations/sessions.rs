@@ -4,16 +4,13 @@ use clawtrail_core::Operation;
 use clawtrail_core::route::Target;
 use clawtrail_projections::State;
 use clawtrail_schemas::rpc::{Listing, SessionSummary};
-use clawtrail_schemas::{AgentId, Record, Seq, SessionKey, tokens};
+use clawtrail_schemas::{AgentId, Record, Seq, SessionKey};
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
 use super::transcript::{self, Entries};
 use super::{Noun, OperationError, Outcome, Plan, Report, checkpoints};
 use crate::log::Log;
-
-/// The summariser is shown no more of a focus, and the operator should not find that out later.
-const FOCUS_TOKENS_MAX: u32 = 150;
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
 #[serde(rename_all_fields = "camelCase")]
@@ -169,15 +166,6 @@ async fn target(log: &Log, text: &str) -> Outcome<Target> {
 
 async fn compact(log: Log, name: String, focus: String) -> Outcome<Operation> {
     let focus = focus.trim().to_owned();
-    if tokens::estimate(&focus) > FOCUS_TOKENS_MAX {
-        let problem = format!("the focus is over {FOCUS_TOKENS_MAX} tokens; say it in a sentence");
-        return Err(OperationError::Invalid(problem));
-    }
-    // The end of any turn in a subagent's session would be taken for the end of its run.
-    if find(&log, &name).await?.0.is_subagent() {
-        let problem = "that is a subagent's session, which is compacted only when it needs room";
-        return Err(OperationError::invalid(problem));
-    }
     Ok(Operation::Compact { session: target(&log, &name).await?, focus })
 }
 

@@ -2,11 +2,14 @@
 
 use clawtrail_projections::{InputKind, Turn};
 use clawtrail_schemas::events::{CompactionRequested, CompactionTrigger, TurnOutcome};
-use clawtrail_schemas::{Content, ModelRef, Origin, Seq, SessionKey};
+use clawtrail_schemas::{Content, ModelRef, Origin, Seq, SessionKey, tokens};
 
 use super::Budget;
 use crate::trail::{Draft, Trail, Why};
 use crate::turn::{Ending, Move};
+
+/// It has to fit in the margin that the summariser is left.
+const FOCUS_TOKENS_MAX: u32 = 150;
 
 /// `focus` is passed on to the summariser. The error is a sentence for whoever asked.
 pub(crate) fn request(
@@ -18,6 +21,11 @@ pub(crate) fn request(
 ) -> Result<Seq, &'static str> {
     if trail.state().lanes.get(session).is_some_and(|lane| lane.queued(InputKind::Compaction) > 0) {
         return Err("A compaction is waiting its turn already.");
+    }
+    if tokens::estimate(&focus) > FOCUS_TOKENS_MAX {
+        return Err(
+            "The focus is too long, so nothing was compacted. Say it in a sentence or two.",
+        );
     }
     let draft = Draft::caused(session, why, CompactionRequested { origin });
     Ok(trail.emit(if focus.is_empty() {

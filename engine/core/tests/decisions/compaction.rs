@@ -317,6 +317,8 @@ fn compact_waits_its_turn_passes_on_its_focus_and_says_how_it_went() {
         ["There is nothing to compact.", "A compaction is waiting its turn already.", "ok"]
     );
     assert!(replies[3].starts_with("Compacted."));
+    world.say("a", &format!("/compact {}", words(200)));
+    assert!(world.replies()[4].starts_with("The focus is too long"));
     world.say("a", "next");
     assert_eq!(world.context(), ["so far", "ok", "next"]);
 }
