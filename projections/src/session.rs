@@ -125,6 +125,9 @@ impl Session {
                     self.model.clone_from(&reset.model);
                 }
             }
+            Event::SessionErased(_) => {
+                (self.overheard, self.began_at, self.failed_compactions) = Default::default()
+            }
             Event::SpawnGranted(granted) => {
                 push_bounded(&mut self.children, granted.child.clone(), CHILDREN_MAX)
             }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use clawtrail_schemas::events::{Lane, RunStatus};
-use clawtrail_schemas::{Event, Origin, Record, RunId, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::events::{Lane, RunStatus, Usage};
+use clawtrail_schemas::{Event, ModelRef, Origin, Record, RunId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,9 @@ pub struct Run {
     pub registered_at: Timestamp,
     pub deadline: Option<Timestamp>,
     pub quiet: bool,
+    /// The last that it called, and what its turns have used.
+    pub model: ModelRef,
+    pub usage: Usage,
     /// Where its result waits in the parent's queue.
     pub announce: Option<Seq>,
 }
@@ -79,6 +82,8 @@ impl SubagentRegistry {
                     registered_at: record.at,
                     deadline: registered.deadline,
                     quiet: registered.quiet,
+                    model: registered.model.clone(),
+                    usage: Usage::default(),
                     announce: None,
                 };
                 *self.spawns.entry(run.origin.message).or_default() += 1;
@@ -91,6 +96,13 @@ impl SubagentRegistry {
                 }
                 let is_read = |seq| record.cause == Some(seq) || record.inputs.contains(&seq);
                 self.forget_children(session, |_, run| run.announce.is_some_and(is_read));
+            }
+            Event::TurnEnded(ended) => {
+                let run = self.runs.get_mut(session);
+                if let Some(run) = run.filter(|run| run.origin.message == ended.message) {
+                    run.usage += ended.usage;
+                    ended.model.iter().for_each(|model| run.model.clone_from(model));
+                }
             }
             Event::AnnounceSkipped(skipped) => {
                 self.forget_children(session, |child, _| *child == skipped.child)

@@ -59,6 +59,14 @@ impl Transcript {
             && !matches!(kind, Some(PassageKind::Reply | PassageKind::Result) | None)
     }
 
+    /// Readies it for a request with this prompt.
+    pub fn follow_prompt(&mut self, prompt: Seq) {
+        if std::mem::replace(&mut self.prompt, prompt) != prompt {
+            let latest = self.passages.iter().map(|passage| passage.seq).max();
+            self.reasoning_after = self.reasoning_after.max(latest.unwrap_or_default());
+        }
+    }
+
     pub(crate) fn start_turn(
         &mut self,
         record: &Record,
@@ -83,9 +91,7 @@ impl Transcript {
     pub(crate) fn apply(&mut self, record: &Record) {
         let passage = |kind| Passage::new(record.seq, kind, record.tokens);
         match &record.event {
-            Event::ModelRequested(asked) if !asked.summary && asked.prompt != self.prompt => {
-                (self.prompt, self.reasoning_after) = (asked.prompt, record.seq);
-            }
+            Event::ModelRequested(asked) if !asked.summary => self.follow_prompt(asked.prompt),
             Event::ModelResponded(responded) if !responded.summary => {
                 self.passages.push(passage(PassageKind::Reply));
                 let tokens = u32::try_from(responded.usage.total()).unwrap_or(u32::MAX);
@@ -113,7 +119,12 @@ impl Transcript {
             Event::SubagentRegistered(registered) => {
                 self.replace(record, registered.forked.clone())
             }
-            Event::SessionReset(_) => *self = Self::default(),
+            Event::ContentErased(erased) => {
+                let mut passages = std::mem::take(&mut self.passages);
+                passages.retain(|passage| !erased.events.contains(&passage.seq));
+                self.replace(record, passages);
+            }
+            Event::SessionReset(_) | Event::SessionErased(_) => *self = Self::default(),
             _ => {}
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::config::Config;
 use crate::{ExternalId, ModelRef, tokens};
 
 /// What marks a message off from the next.
@@ -92,6 +93,13 @@ impl Content {
             Self::ToolResult { .. } => "tool",
             Self::Summary { .. } => "summary",
             Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => "gateway",
+        }
+    }
+
+    pub fn config(&self) -> Option<Config> {
+        match self {
+            Self::Config(logged) => Config::deserialize(logged).ok(),
+            _ => None,
         }
     }
 

@@ -74,6 +74,11 @@ impl<'de> Deserialize<'de> for Digest {
     }
 }
 
+/// The first eight bytes of a digest, as hex: enough to notice a mistake, where the chain of
+/// hashes guards against malice.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShortDigest(#[serde(with = "const_hex::serde::no_prefix")] pub [u8; 8]);
+
 /// Names something that the log holds at most once, such as an inbound message or a caller's request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct OnceKey(pub [u8; 16]);

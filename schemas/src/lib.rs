@@ -25,7 +25,7 @@ pub mod upload;
 pub use address::{Address, Origin};
 pub use answer::Answer;
 pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};
-pub use digest::{Digest, OnceKey, Salt};
+pub use digest::{Digest, OnceKey, Salt, ShortDigest};
 pub use events::Event;
 pub use ids::{
     AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, ProfileId,

@@ -2,11 +2,13 @@
 
 mod checkpoints;
 mod cooldowns;
+mod erasure;
 mod usage;
 mod views;
 
 pub use checkpoints::*;
 pub use cooldowns::*;
+pub use erasure::*;
 pub use usage::*;
 pub use views::*;
 

@@ -9,6 +9,7 @@ mod clock;
 pub mod config;
 mod current;
 pub mod decide;
+mod erasure;
 mod error;
 mod gateway;
 mod key_store;

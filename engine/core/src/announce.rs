@@ -87,8 +87,8 @@ pub(crate) fn record_end(
 ) -> Seq {
     let Some(run) = trail.state().subagents.run(child) else { return cause };
     let duration_ms = trail.now.since(run.registered_at).as_millis() as u64;
-    let (ended, address) =
-        (SubagentEnded { run: run.id, status, result, duration_ms }, run.origin.reply_to.clone());
+    let (model, usage, address) = (run.model.clone(), run.usage, run.origin.reply_to.clone());
+    let ended = SubagentEnded { run: run.id, status, result, duration_ms, model, usage };
     let is_bound =
         trail.state().conversations.get(&address).is_some_and(|bound| bound.session == *child);
     let ended = trail.emit(Draft::caused(child, cause, ended));

@@ -1,21 +1,23 @@
 //! `/new`, `/reset`, `/stop`, `/status`, `/compact` and `/session unbind`.
 
-use clawtrail_schemas::events::{ChatCommand, CommandHandled, MessageForwarded, ResetTrigger};
+use clawtrail_schemas::events::{
+    ChatCommand, CommandHandled, MessageForwarded, MessageReceived, ResetTrigger,
+};
 use clawtrail_schemas::{Content, Inbound, ModelRef, Origin, PeerKind, SessionKey};
 
 use crate::trail::{Draft, Trail};
 use crate::{Rules, compaction, conversation, delivery, session};
 
 pub(crate) enum Parsed {
-    Reset { model: Option<ModelRef>, first_message: Option<Content> },
+    Reset { model: Option<ModelRef>, first_message: String },
     Stop,
     Status,
     Unbind,
     Compact { focus: String },
 }
 
-pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
-    let (word, rest) = first_word(&message.text);
+pub(crate) fn parse(rules: &Rules, message: &MessageReceived, text: &str) -> Option<Parsed> {
+    let (word, rest) = first_word(text);
     // In a group, platforms add the bot's name: `/stop@my_bot`. It may be another bot's.
     let is_for_us = message.mentioned || message.peer.kind == PeerKind::Direct;
     let word = word
@@ -26,10 +28,7 @@ pub(crate) fn parse(rules: &Rules, message: &Inbound) -> Option<Parsed> {
     if rules.config.session.reset_triggers.iter().any(|trigger| is(trigger.trim())) {
         let (maybe_model, after) = first_word(rest);
         let model = rules.find_model(maybe_model);
-        let text = if model.is_some() { after } else { rest }.to_owned();
-        let (from, images) = (message.speaker().cloned(), message.images.clone());
-        let has_more = !text.is_empty() || !images.is_empty();
-        let first_message = has_more.then_some(Content::Message { text, from, images });
+        let first_message = if model.is_some() { after } else { rest }.to_owned();
         return Some(Parsed::Reset { model, first_message });
     }
     match rest {
@@ -47,14 +46,25 @@ fn first_word(text: &str) -> (&str, &str) {
         .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
-pub(crate) fn run(trail: &mut Trail, session: &SessionKey, origin: &Origin, command: Parsed) {
+pub(crate) fn run(
+    trail: &mut Trail,
+    session: &SessionKey,
+    origin: &Origin,
+    command: Parsed,
+    inbound: Inbound,
+) {
     let message = origin.message;
     let (command, text) = match command {
-        Parsed::Reset { model, first_message } => {
+        Parsed::Reset { model, first_message: text } => {
             session::stop_if_busy(trail, session, message.into());
             let reset =
                 session::reset(trail, session, message.into(), ResetTrigger::Request, model);
-            if let Some(first_message) = first_message {
+            if !text.is_empty() || !inbound.images.is_empty() {
+                let first_message = Content::Message {
+                    text,
+                    from: inbound.speaker().cloned(),
+                    images: inbound.images,
+                };
                 let forwarded = MessageForwarded { origin: origin.clone(), source: message };
                 trail.emit(Draft::caused(session, reset, forwarded).content(first_message));
                 return;

@@ -4,7 +4,7 @@
 //! for: start a turn, call a model, send a reply. Recovery is that same second half, run after
 //! [`Command::Start`] over everything that is live.
 //!
-//! A message passes through the modules in this order: `message`, `admission`, `route`, `lane`,
+//! A message passes through the modules in this order: `message`, `door`, `admission`, `route`, `lane`,
 //! `turn`, `model` (with `cooldown` and `compaction`), `tool`,
 //! `spawn`, `announce`, `delivery`. The public modules hold the rules that
 //! need no state, so that they can be asked on their own.
@@ -19,7 +19,9 @@ mod compaction;
 mod conversation;
 pub mod cooldown;
 pub mod delivery;
+mod door;
 mod engine;
+mod erasure;
 mod gateway;
 pub mod identifiers;
 mod lane;
@@ -27,7 +29,9 @@ mod message;
 mod model;
 mod operation;
 mod pairing;
+mod person;
 mod prompt;
+pub mod replay;
 pub mod request;
 pub mod route;
 mod rules;
@@ -42,13 +46,14 @@ mod turn;
 mod versions;
 mod work;
 
+pub use clawtrail_schemas::events::ChannelRule;
 pub use cold::{Cold, Needs};
 pub use command::{Command, Message, Receipt, Source, Start};
 pub use compaction::{Checkpoint, Identifiers};
 pub use engine::{Decided, Engine, Moment};
+pub use erasure::{Copies, Erasure};
 pub use operation::Operation;
+pub use person::{Person, Sender};
 pub use rules::Rules;
-pub use surroundings::{
-    ChannelRule, ProfileRule, ProviderRule, Readers, Surroundings, ToolRule, WorkspaceFile,
-};
+pub use surroundings::{ProfileRule, ProviderRule, Readers, Surroundings, ToolRule, WorkspaceFile};
 pub use work::{HistoryRead, ModelCall, Sending, ToolRun, Update, Work};

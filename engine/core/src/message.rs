@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use clawtrail_projections::{BoundConversation, InputKind};
+use clawtrail_projections::BoundConversation;
 use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{
-    DropReason, Handling, MessageDropped, MessageReceived, PairedSender, Purpose, RouteDecided,
+    DropReason, Handling, MessageDropped, MessageReceived, Purpose, RouteDecided,
 };
-use clawtrail_schemas::{
-    AccountId, Actor, ChannelId, Content, ExternalId, Inbound, SessionKey, Timestamp,
-};
+use clawtrail_schemas::{AccountId, Actor, ChannelId, Content, Inbound, SessionKey, Timestamp};
 
-use crate::route::{self, Route};
+use crate::door::{Knock, Words};
+use crate::route::{self, Route, Target};
 use crate::trail::{Draft, Trail, Why};
 use crate::{
     Message, Receipt, Rules, Source, admission, chat_command, conversation, pairing, session,
@@ -33,6 +32,8 @@ impl Message {
             thread_id: self.inbound.thread_id.clone(),
             message_id: self.inbound.id.clone(),
             context: self.inbound.context.clone(),
+            mentioned: self.inbound.mentioned,
+            anonymous: self.inbound.sender().is_none(),
             handling: Handling::default(),
         }
     }
@@ -57,8 +58,15 @@ impl Message {
         }
     }
 
+    fn target(&self) -> Option<&Target> {
+        match &self.source {
+            Source::Channel { .. } => None,
+            Source::Rpc(target) => Some(target),
+        }
+    }
+
     fn is_from_rpc(&self) -> bool {
-        matches!(self.source, Source::Rpc(_))
+        self.target().is_some()
     }
 
     fn actor(&self) -> Actor {
@@ -78,7 +86,8 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
     };
     let due_reset =
         session::due_reset(trail, &session, &facts).filter(|_| handling.purpose == Purpose::Turn);
-    let command = chat_command::parse(&trail.engine.rules, &message.inbound);
+    let command = chat_command::parse(&trail.engine.rules, &facts, &message.inbound.text);
+    let command = command.map(|command| (command, message.inbound.clone()));
     facts.handling = handling;
     let origin = facts.origin(trail.next_seq());
 
@@ -91,8 +100,8 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
         seq,
         RouteDecided { config: trail.config_version(), ..reasons },
     ));
-    if let Some(command) = command {
-        chat_command::run(trail, &session, &origin, command);
+    if let Some((command, inbound)) = command {
+        chat_command::run(trail, &session, &origin, command, inbound);
     } else if let Some(trigger) = due_reset {
         session::reset(trail, &session, seq.into(), trigger, None);
     }
@@ -105,31 +114,14 @@ fn judge(
     facts: &MessageReceived,
 ) -> Result<(Route, Handling), DropReason> {
     let sender = message.inbound.sender();
-    if !message.is_from_rpc() {
-        let is_paired = paired_sender(facts, sender)
-            .is_some_and(|sender| trail.state().pairing.approved.contains(&sender));
-        admission::decide(&trail.engine.rules, facts, sender, is_paired)?;
-    }
-    let bound = conversation::binding_of(trail, &facts.reply_to());
-    let rules = &trail.engine.rules;
-    let route = message.route(rules, bound.as_ref())?;
+    let knock = Knock { facts, sender, target: message.target() };
+    knock.admit(&trail.engine.rules, trail.state())?;
+    conversation::expire_if_due(trail, &facts.reply_to());
+    let (rules, state) = (&trail.engine.rules, trail.state());
+    let route = knock.route(rules, state)?;
+    let purpose =
+        knock.purpose(rules, state, &route.session, Words::Text(&message.inbound.text))?;
 
-    let is_addressed = || {
-        message.inbound.mentioned
-            || !admission::requires_mention(rules, facts)
-            || rules.is_mentioned(&route.session.agent(), &message.inbound.text)
-    };
-    let purpose = match chat_command::parse(rules, &message.inbound) {
-        Some(_)
-            if message.is_from_rpc() || admission::may_command(rules, &facts.channel, sender) =>
-        {
-            Purpose::Command
-        }
-        Some(_) => return Err(DropReason::CommandNotAllowed),
-        None if !is_addressed() => Purpose::NotMentioned,
-        None if has_room(trail, &route.session) => Purpose::Turn,
-        None => return Err(DropReason::QueueFull),
-    };
     let queue = &rules.config.messages.queue;
     let mode = queue.by_channel.get(&facts.channel).copied().unwrap_or(queue.mode);
     let handling = Handling {
@@ -137,17 +129,11 @@ fn judge(
         mode,
         quiet_until: quiet_until(trail, message, &facts.channel, &route.session, mode)
             .filter(|_| purpose == Purpose::Turn),
-        owner: message.is_from_rpc()
-            || sender.is_some_and(|sender| rules.is_owner(&facts.channel, sender)),
+        owner: knock.is_owner(rules),
         keeps_last_route: route.session.rest() == "main"
             && admission::is_guest(rules, &facts.reply_to(), facts.peer.kind, sender),
     };
     Ok((route, handling))
-}
-
-fn has_room(trail: &Trail, session: &SessionKey) -> bool {
-    let queued = trail.state().lanes.get(session).map_or(0, |lane| lane.queued(InputKind::Message));
-    queued < trail.config().messages.queue.cap.get() as usize
 }
 
 fn quiet_until(
@@ -177,23 +163,18 @@ fn drop_message(
     facts: MessageReceived,
     reason: DropReason,
 ) -> Receipt {
-    let stranger = paired_sender(&facts, message.inbound.sender())
+    let stranger = facts
+        .paired_sender(message.inbound.sender())
         .filter(|_| reason == DropReason::PairingRequired);
-    let (reason, needs_code) =
-        stranger.as_ref().map_or((reason, false), |stranger| pairing::judge(trail, stranger));
+    let (reason, needs_code) = stranger
+        .as_ref()
+        .map_or((reason, false), |stranger| pairing::judge(trail.state(), trail.now, stranger));
     let address = facts.reply_to();
-    let dropped = MessageDropped { message: facts, reason, config: trail.config_version() };
+    let (target, config) = (message.target().cloned().map(Into::into), trail.config_version());
+    let dropped = MessageDropped { message: facts, target, reason, config };
     let seq = trail.emit(Draft::new(Why::Actor(message.actor()), dropped));
     if let Some(stranger) = stranger.filter(|_| needs_code) {
         pairing::request(trail, seq, stranger, &address);
     }
     Receipt::Dropped { seq, reason }
-}
-
-fn paired_sender(facts: &MessageReceived, sender: Option<&ExternalId>) -> Option<PairedSender> {
-    Some(PairedSender {
-        channel: facts.channel.clone(),
-        account_id: facts.account_id.clone(),
-        sender_id: sender?.clone(),
-    })
 }

@@ -9,7 +9,8 @@ use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
 use crate::{
-    Checkpoint, Receipt, Rules, announce, compaction, cooldown, delivery, pairing, session,
+    Checkpoint, Erasure, Receipt, Rules, announce, compaction, cooldown, delivery, erasure,
+    pairing, session,
 };
 
 /// Its receipt names the event that says what was done.
@@ -41,6 +42,8 @@ pub enum Operation {
     Branch { checkpoint: Checkpoint, into: SessionKey },
     /// Of one key, or of all: the last `cooldown.ended` or `cooldown.reset`.
     ClearCooldown(Option<ProfileId>),
+    /// The last `session.erased` or `content.erased`.
+    Erase(Erasure),
 }
 
 impl Operation {
@@ -123,6 +126,7 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
             let (session, origin) = (resolve(session)?, own_origin(trail));
             compaction::request(trail, &session, why, origin, focus).map_err(str::to_owned)
         }
+        Operation::Erase(erasure) => erasure::erase(trail, why, erasure),
         Operation::Restore(checkpoint) => compaction::restore(trail, checkpoint),
         Operation::Branch { checkpoint, into } => compaction::branch(trail, checkpoint, &into),
         Operation::ClearCooldown(profile) => cooldown::clear(trail, profile.as_ref()),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use clawtrail_projections::State;
 use clawtrail_schemas::events::{
     DropReason, PairedSender, PairingOutcome, PairingRequested, PairingResolved,
 };
-use clawtrail_schemas::{Address, Content, Digest, Seq};
+use clawtrail_schemas::{Address, Content, Digest, Seq, Timestamp};
 
 use crate::delivery;
 use crate::trail::{Draft, Trail, Why};
@@ -16,8 +17,8 @@ const VALID_FOR: Duration = Duration::from_secs(60 * 60);
 const PENDING_MAX: usize = 3;
 
 /// Why a stranger's message is dropped, and whether they are now to be sent a code.
-pub(crate) fn judge(trail: &Trail, stranger: &PairedSender) -> (DropReason, bool) {
-    let pending = trail.state().pairing.pending(trail.now).map(|request| &request.sender);
+pub(crate) fn judge(state: &State, now: Timestamp, stranger: &PairedSender) -> (DropReason, bool) {
+    let pending = state.pairing.pending(now).map(|request| &request.sender);
     let pending: Vec<_> = pending
         .filter(|other| {
             (&other.channel, &other.account_id) == (&stranger.channel, &stranger.account_id)

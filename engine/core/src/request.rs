@@ -1,11 +1,13 @@
 //! What a model is shown. The core says which entries; a runner fetches their content and calls this.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use clawtrail_projections::Transcript;
+use clawtrail_schemas::events::Cut;
 use clawtrail_schemas::request::{Call, Message, Speaker};
-use clawtrail_schemas::{Content, ModelRef, Passage, PassageKind, Seq, ToolCall, tokens};
+use clawtrail_schemas::{
+    Content, Digest, ModelRef, Passage, PassageKind, Seq, ShortDigest, ToolCall, tokens,
+};
 use serde::de::IgnoredAny;
 
 use crate::compaction::{Identifiers, level};
@@ -24,11 +26,45 @@ pub enum Ask {
         read_tokens_max: u32,
         /// The request for it, whose content may say what to focus on.
         focus: Option<Seq>,
-        timeout: Duration,
     },
 }
 
 impl Ask {
+    /// `transcript` is as it stands just before the request.
+    pub fn for_reply(transcript: &Transcript, prompt: Seq, sees_images: bool) -> Self {
+        let mut transcript = transcript.clone();
+        transcript.follow_prompt(prompt);
+        Self::Reply { transcript, sees_images }
+    }
+
+    pub fn for_summary(transcript: &Transcript, cut: Cut, focus: Option<Seq>) -> Self {
+        let read = transcript.passages.iter().take(cut.entries as usize);
+        let passages = read.filter(|passage| passage.has_content()).cloned().collect();
+        Self::Summary { passages, read_tokens_max: cut.read_tokens_max, focus }
+    }
+
+    /// Each event's words are bound to its position by a salted digest, so with this the whole
+    /// request is, at no cost that grows with the words and with nothing that outlasts an erasure.
+    pub fn digest(&self) -> ShortDigest {
+        let (passages, settings) = match self {
+            Self::Reply { transcript, sees_images } => {
+                let Transcript { passages, reasoning_after, images_after, .. } = transcript;
+                (passages, [0, reasoning_after.0, images_after.0, (*sees_images).into()])
+            }
+            Self::Summary { passages, read_tokens_max, focus } => {
+                (passages, [1, (*read_tokens_max).into(), focus.unwrap_or_default().0, 0])
+            }
+        };
+        let mut bytes = Vec::with_capacity(8 * (settings.len() + passages.len()));
+        bytes.extend(settings.map(u64::to_le_bytes).as_flattened());
+        for passage in passages {
+            bytes.extend(passage.seq.0.to_le_bytes());
+            // With its top bits set, a limit cannot pass for a position.
+            bytes.extend(limit(passage).into_iter().flat_map(|it| (!u64::from(it)).to_le_bytes()));
+        }
+        ShortDigest(Digest::of(&bytes).prefix())
+    }
+
     /// The events whose content it needs.
     pub fn positions(&self) -> Vec<Seq> {
         match self {

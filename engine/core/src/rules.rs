@@ -1,5 +1,6 @@
 //! What decisions go by: the config, indexed once, and what the plugins say about themselves.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clawtrail_schemas::config::{ChannelConfig, Config, ModelChoice};
@@ -8,7 +9,7 @@ use foldhash::HashMap;
 use regex::{Regex, RegexBuilder};
 
 use crate::route::Table;
-use crate::{ProfileRule, Surroundings, ToolRule};
+use crate::{ChannelRule, ProfileRule, Surroundings, ToolRule};
 
 #[derive(Debug, Clone)]
 pub struct Rules {
@@ -68,6 +69,15 @@ impl Rules {
             logged_config,
             surroundings,
         }
+    }
+
+    /// Enough to decide again what the log has decided, and too little to run a gateway.
+    pub fn as_logged(config: Arc<Config>, channels: BTreeMap<ChannelId, ChannelRule>) -> Self {
+        Self::new(
+            config,
+            serde_json::Value::Null,
+            Surroundings { channels, ..Surroundings::default() },
+        )
     }
 
     pub fn config(&self) -> &Config {

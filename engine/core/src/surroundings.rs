@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clawtrail_schemas::config::AuthMode;
+use clawtrail_schemas::events::ChannelRule;
 use clawtrail_schemas::{AgentId, ChannelId, Digest, ExternalId, ProfileId, ToolDefinition};
 
 #[derive(Debug, Default, Clone)]
@@ -15,14 +16,6 @@ pub struct Surroundings {
     pub workspaces: BTreeMap<AgentId, Vec<WorkspaceFile>>,
     /// The machine's name, which models are told.
     pub host: Option<ExternalId>,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct ChannelRule {
-    /// Ids that differ in case are different people.
-    pub exact_ids: bool,
-    /// The longest message that it takes, unless the config sets a limit.
-    pub chunk_limit: Option<u32>,
 }
 
 /// A tool that a plugin provides.

@@ -33,8 +33,9 @@ fn start(trail: &mut Trail, session: &SessionKey, turn: &Turn, calls: Calls, inp
     };
     trail.tell(turn, || Progress::Tool { name: call.name.clone().into() });
 
-    let started = |side_effects| {
-        let started = ToolStarted { tool: call.name.clone(), call: calls.next, side_effects };
+    let started = |side_effects, source| {
+        let started =
+            ToolStarted { tool: call.name.clone(), call: calls.next, side_effects, source };
         Draft::caused(session, turn.last, started).inputs(inputs)
     };
     if let Some(tool) = trail.role(session).tool(&call.name) {
@@ -56,7 +57,7 @@ fn start(trail: &mut Trail, session: &SessionKey, turn: &Turn, calls: Calls, inp
                 ));
             }
             Done::ReadHistory { of, entries } => {
-                let step = trail.emit(started(false));
+                let step = trail.emit(started(false, Some(of.clone())));
                 trail.start(Work::ReadHistory(HistoryRead {
                     step,
                     session: session.clone(),
@@ -66,7 +67,7 @@ fn start(trail: &mut Trail, session: &SessionKey, turn: &Turn, calls: Calls, inp
             }
         }
     } else if let Some(tool) = trail.engine.rules.tool(&call.name) {
-        let step = trail.emit(started(tool.side_effects));
+        let step = trail.emit(started(tool.side_effects, None));
         trail.start(Work::RunTool(ToolRun { step, session: session.clone(), call: call.clone() }));
     } else {
         let problem = format!("There is no tool named {:?}. Use one of those listed.", call.name);

@@ -3,7 +3,8 @@
 use clawtrail_projections::{State, Step, Turn};
 use clawtrail_schemas::config::{Orphans, QueueMode};
 use clawtrail_schemas::events::{
-    CompactionFailure, FallbackSummaryError, Lane, RunStatus, TurnEnded, TurnOutcome, TurnSteered,
+    CompactionFailure, FallbackSummaryError, Lane, RunStatus, Suppression, TurnEnded, TurnOutcome,
+    TurnSteered,
 };
 use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
 
@@ -190,7 +191,7 @@ fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
     match (turn.lane, reply) {
         (Lane::Main, Some(reply)) => delivery::reply(trail, session, seq, &turn.origin, reply),
         (Lane::Main, None) if is_silent => {
-            delivery::note_silence(trail, session, seq, &turn.origin)
+            delivery::suppress(trail, session, seq, &turn.origin, Suppression::Silent)
         }
         (Lane::Subagent, _) if settled && outcome != TurnOutcome::Stopped => {
             // The status comes from what happened, never from the child's words.

@@ -66,13 +66,11 @@ fn prompts(rules: &Rules) -> impl Iterator<Item = (Option<AgentId>, Role, Conten
 
 fn config_version(rules: &Rules) -> (Event, Content) {
     let content = Content::Config(rules.logged_config.clone());
-    (ConfigLoaded { digest: digest(&content) }.into(), content)
+    let channels = rules.surroundings.channels.clone();
+    let digest = Digest::of(to_json(&(&content, &channels)).as_bytes());
+    (ConfigLoaded { digest, channels }.into(), content)
 }
 
 fn prompt_event(content: &Content) -> Event {
-    PromptDefined { digest: digest(content) }.into()
-}
-
-fn digest(content: &Content) -> Digest {
-    Digest::of(to_json(content).as_bytes())
+    PromptDefined { digest: Digest::of(to_json(content).as_bytes()) }.into()
 }

@@ -41,6 +41,8 @@ pub struct ModelCall {
     pub ask: Ask,
     pub output_tokens_max: Option<u32>,
     pub silence_max: Duration,
+    /// For the whole call, where the turn's deadline is not limit enough.
+    pub timeout: Option<Duration>,
     /// The message whose RPC clients should see the tokens.
     pub audience: Option<Seq>,
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use clawtrail_core::replay::Replayer;
 use clawtrail_core::{Cold, Needs};
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Content, Entry, OnceKey, Record, Seq, SessionKey, to_json};
@@ -59,6 +60,21 @@ impl Log {
             session.apply(&entry.record);
         }
         session
+    }
+
+    pub fn records_of(&self, key: &SessionKey) -> impl Iterator<Item = &Record> {
+        self.sessions.get(key).into_iter().flatten().filter_map(|seq| Some(&self.get(*seq)?.record))
+    }
+
+    /// Nothing is taken out of this log, so no decision may go unchecked.
+    pub fn check_replay(&self) {
+        let mut replayer =
+            Replayer::new(|content: &Arc<Content>| Some(Content::clone(content)), None);
+        let mut differences = Vec::new();
+        for Entry { record, content } in self.entries.iter().cloned() {
+            replayer.take(record, content, &mut differences);
+        }
+        assert_eq!((differences.first(), replayer.skipped), (None, 0), "a replay differs");
     }
 
     pub fn save_session(&mut self, key: SessionKey, session: &Session) {

@@ -19,12 +19,16 @@ pub enum Sabotage {
     ForgetDeliveries,
     /// A turn settles only the first message that it read.
     SettleOnlyFirst,
+    /// Messages are routed by another config than the one that is logged.
+    RouteOtherwise,
 }
 
 impl Sabotage {
     pub(crate) fn spoil_config(self, config: &mut Value) {
-        if self == Self::WidenLanes {
-            config["agents"]["defaults"]["maxConcurrent"] = 100.into();
+        match self {
+            Self::WidenLanes => config["agents"]["defaults"]["maxConcurrent"] = 100.into(),
+            Self::RouteOtherwise => config["session"]["dmScope"] = "main".into(),
+            _ => {}
         }
     }
 

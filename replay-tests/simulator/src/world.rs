@@ -76,6 +76,7 @@ impl World {
         }
         self.calm_down();
         self.checker.all_work_has_ended(self.engine.state(), &self.log);
+        self.log.check_replay();
     }
 
     fn make_a_move(&mut self) {

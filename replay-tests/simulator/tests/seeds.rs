@@ -36,6 +36,7 @@ fn a_promise_that_is_broken_on_purpose_is_noticed() {
         (Sabotage::WidenLanes, "overfills its lane"),
         (Sabotage::ForgetDeliveries, "the recovered state is not the replayed state"),
         (Sabotage::SettleOnlyFirst, "is never settled"),
+        (Sabotage::RouteOtherwise, "a replay differs"),
     ];
     for (sabotage, complaint) in cases {
         let mut failures = (0..50).filter_map(|seed| simulate(seed, Some(sabotage)).failure);

@@ -23,6 +23,9 @@ pub struct CompactionStarted {
     pub tokens_before: u32,
     pub cut: Cut,
     pub identifier_policy: IdentifierPolicy,
+    /// The `compaction.requested` that it serves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Seq>,
     pub config: Seq,
 }
 

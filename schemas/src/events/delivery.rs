@@ -5,12 +5,14 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{AccountId, Address, ChannelId, ExternalId, IdError, Seq, Timestamp};
+use crate::{AccountId, Address, ChannelId, ExternalId, IdError, PeerKind, Seq, Timestamp};
 
 /// The id of this event is the idempotency key of every attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeliveryPlanned {
     pub address: Address,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chat: PeerKind,
     /// The event whose content is to be sent.
     pub text: Seq,
     pub dispatch: Dispatch,
@@ -77,7 +79,12 @@ impl From<Address> for Overrides {
 #[serde(rename_all = "camelCase")]
 pub struct DeliverySuppressed {
     pub address: Address,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub chat: PeerKind,
     pub reason: Suppression,
+    /// For a message that is no reply: what its address was worked out from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<PlanRequest>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -157,7 +164,8 @@ pub struct DeliveryRetried {
     pub delivery: Seq,
 }
 
-/// A dead delivery leaves the list: an operator said so, or it had been there a week.
+/// A delivery leaves the list: it was dead and an operator said so or a week went by, or its
+/// text is being erased.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryDismissed {

@@ -1,8 +1,11 @@
 //! Events that belong to no session.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Seq};
+use crate::json::is_default;
+use crate::{ChannelId, Digest, Seq};
 
 /// Always the first event. Its id is the id of the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -13,7 +16,21 @@ pub struct LogCreated {
 /// A config that the log had not seen. Its position is that config's version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ConfigLoaded {
+    /// Of the config together with `channels`.
     pub digest: Digest,
+    /// What the channels' plugins said of themselves, which decisions go by too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub channels: BTreeMap<ChannelId, ChannelRule>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChannelRule {
+    /// Ids that differ in case are different people.
+    pub exact_ids: bool,
+    /// The longest message that it takes, unless the config sets a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chunk_limit: Option<u32>,
 }
 
 /// A system prompt and tool definitions that the log had not seen.

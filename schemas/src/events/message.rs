@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::PairedSender;
 use crate::config::QueueMode;
 use crate::json::is_default;
 use crate::{
-    AccountId, Address, ChannelId, ExternalId, OnceKey, Origin, Peer, RouteContext, Seq, Timestamp,
+    AccountId, Address, AgentId, ChannelId, ExternalId, OnceKey, Origin, Peer, RouteContext, Seq,
+    Timestamp,
 };
 
 /// A message was admitted. Content: its text.
@@ -20,6 +22,12 @@ pub struct MessageReceived {
     pub message_id: ExternalId,
     #[serde(default, skip_serializing_if = "is_default")]
     pub context: RouteContext,
+    /// The platform says that it mentions us, or replies to us.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mentioned: bool,
+    /// The platform names no sender, so the `actor` is the chat itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub anonymous: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub handling: Handling,
 }
@@ -73,6 +81,11 @@ impl MessageReceived {
         }
     }
 
+    pub fn paired_sender(&self, sender: Option<&ExternalId>) -> Option<PairedSender> {
+        let (channel, account_id) = (self.channel.clone(), self.account_id.clone());
+        Some(PairedSender { channel, account_id, sender_id: sender?.clone() })
+    }
+
     pub fn reply_to(&self) -> Address {
         Address {
             channel: self.channel.clone(),
@@ -87,8 +100,21 @@ impl MessageReceived {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MessageDropped {
     pub message: MessageReceived,
+    /// Set if it came from an RPC client.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<NamedTarget>,
     pub reason: DropReason,
     pub config: Seq,
+}
+
+/// As much of a session as a client named.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NamedTarget {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentId>,
+    /// What follows `agent:<agent>:` in its key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]

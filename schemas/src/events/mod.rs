@@ -6,6 +6,7 @@
 mod compaction;
 mod cooldown;
 mod delivery;
+mod erasure;
 mod gateway;
 mod message;
 mod model;
@@ -19,6 +20,7 @@ mod turn;
 pub use compaction::*;
 pub use cooldown::*;
 pub use delivery::*;
+pub use erasure::*;
 pub use gateway::*;
 pub use message::*;
 pub use model::*;
@@ -89,6 +91,8 @@ events! {
     "conversation.unbound" => ConversationUnbound,
     "session.stopped" => SessionStopped,
     "session.reset" => SessionReset,
+    "session.erased" => SessionErased,
+    "content.erased" => ContentErased,
     "turn.started" => TurnStarted,
     "turn.steered" => TurnSteered,
     "turn.ended" => TurnEnded,

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{ModelRef, ProfileId, Seq, Timestamp};
+use crate::{ModelRef, ProfileId, Seq, ShortDigest, Timestamp};
 
 /// Recorded before the call is made. The request is `prompt` and the transcript up to here.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,13 @@ pub struct ModelRequested {
     pub profile: ProfileId,
     pub attempt: u32,
     pub prompt: Seq,
+    /// Of the events whose content makes up the request, in order, and of how each is shown.
+    pub digest: ShortDigest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u32>,
+    /// The config says that the model reads no images.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub text_only: bool,
     /// It asks for the summary of a compaction.
     #[serde(default, skip_serializing_if = "is_default")]
     pub summary: bool,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Usage;
 use crate::json::is_default;
 use crate::{AgentId, ExternalId, ModelRef, Origin, Passage, RunId, Seq, SessionKey, Timestamp};
 
@@ -96,6 +97,9 @@ pub struct SubagentEnded {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Seq>,
     pub duration_ms: u64,
+    /// The last that it called, and what its own turns used.
+    pub model: ModelRef,
+    pub usage: Usage,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::SessionKey;
+
 /// Recorded before a plugin's tool runs. A tool that acts only on the log needs no start.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -10,6 +12,9 @@ pub struct ToolStarted {
     /// The index of the call in the model's reply.
     pub call: u32,
     pub side_effects: bool,
+    /// The session whose words its result will hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SessionKey>,
 }
 
 /// Content: the result that the model reads.

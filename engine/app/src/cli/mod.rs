@@ -9,6 +9,7 @@ mod decide;
 mod demo;
 mod describe;
 mod doctor;
+mod erase;
 mod events;
 mod init;
 mod models;
@@ -76,6 +77,8 @@ enum Command {
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
+    /// Erase what a person wrote, a session, or all that is old. The events stay
+    Erase(erase::Args),
     /// List, show, stop, reset, compact, restore and branch sessions
     Sessions(operate::Args<Sessions>),
     /// List, show, kill, spawn and wait for subagent runs
@@ -141,6 +144,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Status(args) => status::run(&context, &args).await,
             Command::Recovery(args) => recovery::run(&context, &args).await,
             Command::Events(args) => events::run(&context, args).await,
+            Command::Erase(args) => erase::run(&context, args).await,
             Command::Sessions(args) => operate::run(&context, args).await,
             Command::Subagents(args) => operate::run(&context, args).await,
             Command::Deliveries(args) => operate::run(&context, args).await,

@@ -43,7 +43,7 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
             report::print(&found, json)?;
             Ok(Verdict::Yes)
         }
-        Plan::Act(_) => {
+        Plan::Act(_) | Plan::Erase(_) => {
             let done: Done = call(&context.endpoint(&gateway), request).await?;
             if json {
                 say_json(&done)?

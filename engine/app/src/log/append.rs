@@ -12,7 +12,9 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Executor, PgConnection};
 use tokio::time::{Instant, sleep};
 
-use super::{Batch, Head, Log, LogError, SESSION_SETUP, cold, connect, read, to_sql};
+use super::{
+    Batch, Head, Log, LogError, SESSION_SETUP, Stored, cold, connect, erase, read, to_sql,
+};
 
 /// Any constant would do; these are the letters of "clawtrai".
 const WRITER_LOCK: i64 = 0x636c_6177_7472_6169;
@@ -73,7 +75,7 @@ impl Appender {
     /// Returns once the batch is on disk, however long that takes.
     pub async fn append(&mut self, batch: &Batch) -> Result<(), LogError> {
         while self.head != batch.head {
-            match insert(&mut self.connection, batch).await {
+            match commit(&mut self.connection, batch).await {
                 Ok(()) => self.head = batch.head,
                 Err(error) => self.recover(error.into(), batch.head).await?,
             }
@@ -166,6 +168,16 @@ async fn lock(connection: &mut PgConnection) -> Result<(), LogError> {
         sleep(LOCK_POLL).await;
     }
     Err(LogError::Locked)
+}
+
+async fn commit(connection: &mut PgConnection, batch: &Batch) -> sqlx::Result<()> {
+    if !batch.events.iter().any(Stored::is_erasure) {
+        return insert(connection, batch).await;
+    }
+    let mut transaction = sqlx::Connection::begin(connection).await?;
+    insert(&mut transaction, batch).await?;
+    erase::carry_out(&mut transaction, &batch.events).await?;
+    transaction.commit().await
 }
 
 /// One statement is one transaction, and one round trip.

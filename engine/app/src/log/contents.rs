@@ -1,5 +1,6 @@
 //! Content by position, through a bounded cache. State names content and never holds it.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use clawtrail_schemas::{Content, Seq};
@@ -26,6 +27,8 @@ pub(crate) struct Contents {
     log: Log,
     /// One lock, taken once for a whole transcript.
     cache: Mutex<ContentCache>,
+    /// How many there have been. It changes only under the lock.
+    erasures: AtomicU64,
 }
 
 impl Contents {
@@ -38,7 +41,7 @@ impl Contents {
             .build()
             .expect("both capacities are set");
         let cache = Cache::with_options(options, ByWeight, Default::default(), Default::default());
-        Self { log, cache: Mutex::new(cache) }
+        Self { log, cache: Mutex::new(cache), erasures: AtomicU64::new(0) }
     }
 
     pub fn log(&self) -> &Log {
@@ -52,6 +55,13 @@ impl Contents {
         }
     }
 
+    /// After an erasure, which is too rare to be worth knowing what it took.
+    pub fn forget_all(&self) {
+        let mut cache = self.lock();
+        self.erasures.fetch_add(1, Ordering::Relaxed);
+        cache.clear();
+    }
+
     /// In the order asked for, with `None` where there is none or it has been erased.
     pub async fn get(&self, seqs: &[Seq]) -> Result<Vec<Option<Arc<Content>>>, LogError> {
         let mut found: Vec<_> = {
@@ -61,13 +71,17 @@ impl Contents {
         let misses = seqs.iter().zip(&found).filter(|(_, content)| content.is_none());
         let misses: Vec<_> = misses.map(|(seq, _)| *seq).collect();
         if !misses.is_empty() {
+            let erasures = self.erasures.load(Ordering::Relaxed);
             let fetched = self.log.contents(&misses).await?;
             for (seq, content) in
                 seqs.iter().zip(&mut found).filter(|(_, content)| content.is_none())
             {
                 *content = fetched.get(seq).cloned();
             }
-            self.remember(fetched.into_iter().collect());
+            let mut cache = self.lock();
+            if self.erasures.load(Ordering::Relaxed) == erasures {
+                fetched.into_iter().for_each(|(seq, content)| cache.insert(seq, content));
+            }
         }
         Ok(found)
     }

@@ -4,6 +4,7 @@
 mod checkpoints;
 pub(crate) mod cooldowns;
 mod deliveries;
+mod erase;
 mod history;
 mod limit;
 mod pairing;
@@ -16,6 +17,7 @@ mod when;
 
 pub(crate) use cooldowns::Cooldowns;
 pub(crate) use deliveries::Deliveries;
+pub(crate) use erase::{EraseMethod, EraseQuery};
 pub(crate) use pairing::Pairing;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
@@ -54,6 +56,7 @@ pub(crate) enum Plan {
     Turn(Lookup<Operation>),
     /// Of one key or of all, which may take any number of events.
     ClearCooldowns(Option<ProfileId>),
+    Erase(EraseQuery),
     Wait {
         run: RunId,
         patience: Duration,

@@ -47,10 +47,10 @@ impl Steps {
         let tokens =
             |delta: &str| call.audience.into_iter().for_each(|run| self.runs.stream(run, delta));
         let completing = provider.complete(request, &tokens);
-        let result = match call.ask {
-            Ask::Reply { .. } => completing.await,
-            Ask::Summary { timeout, .. } => {
-                let late = |_| ModelError::new(FailureReason::Timeout, "the summary took too long");
+        let result = match call.timeout {
+            None => completing.await,
+            Some(timeout) => {
+                let late = |_| ModelError::new(FailureReason::Timeout, "the call took too long");
                 tokio::time::timeout(timeout, completing).await.map_err(late).flatten()
             }
         };

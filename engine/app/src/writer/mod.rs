@@ -22,7 +22,7 @@ use self::intake::Round;
 use self::snapshots::Snapshots;
 use crate::clock::{self, Clock};
 use crate::gateway::Runs;
-use crate::log::{Appender, Batch, Contents, Log, LogError};
+use crate::log::{Appender, Batch, Contents, Log, LogError, Stored};
 use crate::relay::Feed;
 use crate::runner::Runner;
 
@@ -93,7 +93,11 @@ impl Writer {
         if !entries.is_empty() {
             let batch = Batch::seal(entries, self.appender.head(), &mut rand::rng());
             self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
-            self.contents.remember(batch.contents);
+            if batch.events.iter().any(Stored::is_erasure) {
+                self.contents.forget_all();
+            } else {
+                self.contents.remember(batch.contents);
+            }
             batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
             self.runs.news.committed(&batch.events);
             self.feed.offer(batch.events);

@@ -17,8 +17,6 @@ pub(crate) use fit::{Fit, fit};
 pub(crate) use request::{next_on_request, request};
 pub use summary::Identifiers;
 
-use std::time::Duration;
-
 use clawtrail_projections::{Compacting, Turn};
 use clawtrail_schemas::config::IdentifierPolicy;
 use clawtrail_schemas::events::{
@@ -29,7 +27,6 @@ use clawtrail_schemas::step::ModelReply;
 use clawtrail_schemas::{ChannelId, Content, Passage, Seq, SessionKey, tokens};
 
 use crate::delivery;
-use crate::request::Ask;
 use crate::trail::{Draft, Trail};
 
 /// For one reply.
@@ -69,22 +66,11 @@ fn start(
         tokens_before: budget.projected,
         cut,
         identifier_policy: config.identifier_policy,
+        request: turn.compacts_for,
         config: trail.config_version(),
     };
     trail.emit(Draft::caused(session, turn.last, started).content(prompt));
     true
-}
-
-pub(crate) fn ask(trail: &Trail, session: &SessionKey, turn: &Turn, round: &Compacting) -> Ask {
-    let passages = trail.session(session).transcript.passages.iter();
-    let read = passages.take(round.cut.entries as usize).filter(|passage| passage.has_content());
-    let seconds = trail.config().agents.defaults.compaction.timeout_seconds.get();
-    Ask::Summary {
-        passages: read.cloned().collect(),
-        read_tokens_max: round.cut.read_tokens_max,
-        focus: turn.compacts_for,
-        timeout: Duration::from_secs(seconds.into()),
-    }
 }
 
 /// Keeps the summary that the event `cause` holds, or rolls back.

@@ -116,6 +116,14 @@ pub(crate) fn dismiss(trail: &mut Trail, id: Seq) -> Result<Seq, String> {
     Ok(record(trail, id, draft))
 }
 
+/// Whatever state it is in. A send in flight may still arrive.
+pub(crate) fn abandon(trail: &mut Trail, id: Seq, why: Why) {
+    let Some(delivery) = trail.state().deliveries.get(id) else { return };
+    let in_flight = (delivery.step == DeliveryStep::Sending).then_some(delivery.last);
+    record(trail, id, draft(delivery, why, DeliveryDismissed { delivery: id }));
+    in_flight.into_iter().for_each(|step| trail.start(Work::Cancel(step)));
+}
+
 fn dead<'a>(trail: &'a Trail, id: Seq) -> Result<&'a Delivery, String> {
     let found = trail
         .state()

@@ -5,8 +5,8 @@ pub mod chunk;
 mod outbound;
 pub mod plan;
 
-pub(crate) use attempts::{advance, dismiss, done, retry};
-pub(crate) use outbound::{Send, send};
+pub(crate) use attempts::{abandon, advance, dismiss, done, retry};
+pub(crate) use outbound::{Send, address, send};
 
 use clawtrail_schemas::config::{SendAction, SendPolicy, SendRule};
 use clawtrail_schemas::events::{
@@ -14,6 +14,7 @@ use clawtrail_schemas::events::{
 };
 use clawtrail_schemas::{Address, ChannelId, Content, Origin, PeerKind, Seq, SessionKey};
 
+use crate::Rules;
 use crate::trail::{Draft, Trail};
 
 /// `text` is the event whose content is to go to whoever sent the message.
@@ -26,13 +27,11 @@ pub(crate) fn reply(
 ) {
     let address = &origin.reply_to;
     if is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
-        let suppressed =
-            DeliverySuppressed { address: address.clone(), reason: Suppression::SendPolicy };
-        trail.emit(Draft::caused(session, cause, suppressed));
-        return;
+        return suppress(trail, session, cause, origin, Suppression::SendPolicy);
     }
     let content = trail.content(text);
-    let planned = planned(trail, address, text, content.as_deref().map_or("", Content::text));
+    let planned =
+        planned(trail, address, origin.chat, text, content.as_deref().map_or("", Content::text));
     enqueue(trail, Draft::caused(session, cause, planned), address);
 }
 
@@ -46,7 +45,11 @@ pub(crate) fn tell(
 ) {
     let address = &origin.reply_to;
     if !is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
-        let draft = Draft::caused(session, cause, planned(trail, address, trail.next_seq(), text));
+        let draft = Draft::caused(
+            session,
+            cause,
+            planned(trail, address, origin.chat, trail.next_seq(), text),
+        );
         enqueue(trail, draft.content(Content::Note { text: text.to_owned() }), address);
     }
 }
@@ -54,7 +57,13 @@ pub(crate) fn tell(
 /// For someone who has no session. `text` is both the cause and the content.
 pub(crate) fn notify(trail: &mut Trail, text: Seq, address: &Address) {
     let content = trail.content(text);
-    let planned = planned(trail, address, text, content.as_deref().map_or("", Content::text));
+    let planned = planned(
+        trail,
+        address,
+        PeerKind::Direct,
+        text,
+        content.as_deref().map_or("", Content::text),
+    );
     enqueue(trail, Draft::new(text, planned), address);
 }
 
@@ -63,13 +72,27 @@ pub(crate) fn is_silent(text: &str) -> bool {
     text.trim().is_empty() || bare.eq_ignore_ascii_case("NO_REPLY")
 }
 
-pub(crate) fn note_silence(trail: &mut Trail, session: &SessionKey, cause: Seq, origin: &Origin) {
-    let suppressed =
-        DeliverySuppressed { address: origin.reply_to.clone(), reason: Suppression::Silent };
-    trail.emit(Draft::caused(session, cause, suppressed));
+pub(crate) fn suppress(
+    trail: &mut Trail,
+    session: &SessionKey,
+    cause: Seq,
+    origin: &Origin,
+    reason: Suppression,
+) {
+    let (address, chat) = (origin.reply_to.clone(), origin.chat);
+    trail.emit(Draft::caused(
+        session,
+        cause,
+        DeliverySuppressed { address, chat, reason, request: None },
+    ));
 }
 
-fn is_denied(policy: &SendPolicy, session: &SessionKey, address: &Address, chat: PeerKind) -> bool {
+pub(crate) fn is_denied(
+    policy: &SendPolicy,
+    session: &SessionKey,
+    address: &Address,
+    chat: PeerKind,
+) -> bool {
     let applies = |SendRule { matches, .. }: &&SendRule| {
         let has_prefix = |prefix: &String| {
             [session.as_str(), session.rest()]
@@ -85,21 +108,41 @@ fn is_denied(policy: &SendPolicy, session: &SessionKey, address: &Address, chat:
         && denials.max().unwrap_or(policy.default == SendAction::Deny)
 }
 
-fn planned(trail: &Trail, address: &Address, text: Seq, words: &str) -> DeliveryPlanned {
-    let rules = &trail.engine.rules;
-    let configured =
-        rules.account(&address.channel, &address.account_id).text_chunk_limit.map(u32::from);
+pub(crate) fn text_limit(rules: &Rules, address: &Address) -> Option<u32> {
+    let configured = rules.account(&address.channel, &address.account_id).text_chunk_limit;
     let of_platform =
-        rules.surroundings.channels.get(&address.channel).and_then(|channel| channel.chunk_limit);
-    let limit = configured.into_iter().chain(of_platform).min();
-    let split = limit.map(|limit| Split { limit, parts: chunk::split(words, limit).len() as u32 });
+        rules.surroundings.channels.get(&address.channel).and_then(|it| it.chunk_limit);
+    configured.map(u32::from).into_iter().chain(of_platform).min()
+}
+
+/// `None` if it goes as it is.
+pub(crate) fn split(words: &str, limit: u32) -> Option<Split> {
+    let parts = chunk::split(words, limit).len() as u32;
+    (parts > 1 || words.len() > limit as usize).then_some(Split { limit, parts })
+}
+
+fn planned(
+    trail: &Trail,
+    address: &Address,
+    chat: PeerKind,
+    text: Seq,
+    words: &str,
+) -> DeliveryPlanned {
+    let split = text_limit(&trail.engine.rules, address).and_then(|limit| split(words, limit));
     let dispatch = match trail.state().deliveries.first_for(address) {
         _ if address.channel == ChannelId::WEBCHAT => Dispatch::Internal,
         Some(_) => Dispatch::Queued,
         None => Dispatch::Now,
     };
-    let split = split.filter(|split| split.parts > 1 || words.len() > split.limit as usize);
-    DeliveryPlanned { address: address.clone(), text, dispatch, split, request: None, key: None }
+    DeliveryPlanned {
+        address: address.clone(),
+        chat,
+        text,
+        dispatch,
+        split,
+        request: None,
+        key: None,
+    }
 }
 
 fn enqueue(trail: &mut Trail, planned: Draft, address: &Address) -> Seq {

@@ -34,7 +34,41 @@ pub(crate) fn send(
         turn_source: origin.map(|origin| origin.reply_to.clone().into()),
     };
     let rules = &trail.engine.rules;
-    let (address, named_kind) = resolve(rules, &request)?;
+    let Addressed { address, chat, is_denied, last_route_of } =
+        address(rules, session, &request, origin)?;
+    let request = Some(Box::new(request));
+    if is_denied {
+        let suppressed =
+            DeliverySuppressed { address, chat, reason: Suppression::SendPolicy, request };
+        trail.emit(Draft::caused(session, why, suppressed));
+        return Err("Nothing was sent: session.sendPolicy denies it.".to_owned());
+    }
+
+    let planned = super::planned(trail, &address, chat, trail.next_seq(), &text);
+    let draft = Draft::caused(session, why, DeliveryPlanned { request, key, ..planned });
+    let id = super::enqueue(trail, draft.content(Content::Note { text }), &address);
+    if let Some(recipient) = last_route_of {
+        trail.emit(Draft::caused(&recipient, id, RouteRecorded { address }));
+    }
+    Ok(id)
+}
+
+pub(crate) struct Addressed {
+    pub address: Address,
+    pub chat: PeerKind,
+    /// By the send policy.
+    pub is_denied: bool,
+    /// The recipient's own session, if this is to become its last route.
+    pub last_route_of: Option<SessionKey>,
+}
+
+pub(crate) fn address(
+    rules: &Rules,
+    session: &SessionKey,
+    request: &PlanRequest,
+    origin: Option<&Origin>,
+) -> Result<Addressed, String> {
+    let (address, named_kind) = resolve(rules, request)?;
     let is_same_chat = |here: &Address| {
         (&here.channel, &here.account_id, &here.to)
             == (&address.channel, &address.account_id, &address.to)
@@ -63,28 +97,11 @@ pub(crate) fn send(
     };
     let is_guest =
         recipient.rest() == "main" && admission::is_guest(rules, &address, kind, Some(&address.to));
-    let policy = &trail.config().session.send_policy;
-    if [session, &recipient].iter().any(|session| super::is_denied(policy, session, &address, kind))
-    {
-        trail.emit(Draft::caused(
-            session,
-            why,
-            DeliverySuppressed { address, reason: Suppression::SendPolicy },
-        ));
-        return Err("Nothing was sent: session.sendPolicy denies it.".to_owned());
-    }
-
-    let planned = super::planned(trail, &address, trail.next_seq(), &text);
-    let planned = DeliveryPlanned { request: Some(Box::new(request)), key, ..planned };
-    let id = super::enqueue(
-        trail,
-        Draft::caused(session, why, planned).content(Content::Note { text }),
-        &address,
-    );
-    if is_elsewhere && !is_guest {
-        trail.emit(Draft::caused(&recipient, id, RouteRecorded { address }));
-    }
-    Ok(id)
+    let denies =
+        |session| super::is_denied(&rules.config.session.send_policy, session, &address, kind);
+    let is_denied = denies(session) || denies(&recipient);
+    let last_route_of = (is_elsewhere && !is_guest).then_some(recipient);
+    Ok(Addressed { address, chat: kind, is_denied, last_route_of })
 }
 
 /// The address, and the kind of chat if the target spelled one out.

@@ -115,14 +115,26 @@ fn call(
 ) {
     let silence_max = silence_max(trail, turn, &choice);
     let Choice { model, profile, is_probe, passed_over, .. } = choice;
-    let checkpoint = turn.squeeze.compacting.as_ref().map(|round| round.checkpoint);
-    let prompt = checkpoint.unwrap_or_else(|| trail.prompt(session).seq);
+    let (round, transcript) =
+        (turn.squeeze.compacting.as_ref(), &trail.session(session).transcript);
+    let prompt = round.map_or_else(|| trail.prompt(session).seq, |round| round.checkpoint);
+    let inputs = trail.config().models.describe(&model).and_then(|model| model.input.as_ref());
+    let text_only = inputs.is_some_and(|kinds| !kinds.iter().any(|kind| kind == "image"));
+    let ask = match round {
+        Some(round) => Ask::for_summary(transcript, round.cut, turn.compacts_for),
+        None => Ask::for_reply(transcript, prompt, !text_only),
+    };
+    let seconds = trail.config().agents.defaults.compaction.timeout_seconds.get();
+    let timeout = round.map(|_| Duration::from_secs(seconds.into()));
     let requested = ModelRequested {
         model: model.clone(),
         profile: profile.clone(),
         attempt: turn.tries().calls + 1,
         prompt,
-        summary: checkpoint.is_some(),
+        digest: ask.digest(),
+        max_tokens: output_tokens_max,
+        text_only,
+        summary: round.is_some(),
         passed_over,
     };
     let mut cause = turn.last;
@@ -131,10 +143,6 @@ fn call(
             trail.emit(Draft::caused(session, cause, CooldownProbed { profile: profile.clone() }));
     }
     let step = trail.emit(Draft::caused(session, cause, requested));
-    let ask = match &turn.squeeze.compacting {
-        Some(round) => compaction::ask(trail, session, turn, round),
-        None => ask_for_reply(trail, session, &model),
-    };
     trail.start(Work::CallModel(ModelCall {
         step,
         session: session.clone(),
@@ -144,16 +152,9 @@ fn call(
         ask,
         output_tokens_max,
         silence_max,
-        audience: audience(turn).filter(|_| checkpoint.is_none()),
+        timeout,
+        audience: audience(turn).filter(|_| round.is_none()),
     }));
-}
-
-fn ask_for_reply(trail: &Trail, session: &SessionKey, model: &ModelRef) -> Ask {
-    let inputs = trail.config().models.describe(model).and_then(|model| model.input.as_ref());
-    Ask::Reply {
-        transcript: trail.session(session).transcript.clone(),
-        sees_images: inputs.is_none_or(|kinds| kinds.iter().any(|kind| kind == "image")),
-    }
 }
 
 /// A model that has stalled must leave the next one time to answer.

@@ -12,7 +12,7 @@ pub use target::Target;
 use clawtrail_projections::BoundConversation;
 use clawtrail_schemas::config::{BindingSession, DmScope, GroupScope};
 use clawtrail_schemas::events::{
-    DropReason, LastRoutePolicy, MatchedBy, RouteDecided, RouteStep, ScopeBy,
+    DropReason, LastRoutePolicy, MatchedBy, MessageReceived, RouteDecided, RouteStep, ScopeBy,
 };
 use clawtrail_schemas::{
     AccountId, AgentId, ChannelId, Digest, ExternalId, Peer, PeerKind, RouteContext, Seq,
@@ -29,6 +29,13 @@ pub struct Request<'a> {
     pub peer: &'a Peer,
     pub thread: Option<&'a ExternalId>,
     pub context: &'a RouteContext,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(message: &'a MessageReceived) -> Self {
+        let MessageReceived { channel, account_id: account, peer, context, .. } = message;
+        Self { channel, account, peer, thread: message.thread_id.as_ref(), context }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

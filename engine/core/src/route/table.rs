@@ -84,6 +84,10 @@ impl Table {
         }
     }
 
+    pub fn link_name(&self, channel: &ChannelId, id: &ExternalId, is_exact: bool) -> Option<&str> {
+        self.links.find(channel, id.as_str(), is_exact).map(|link| link.name.as_str())
+    }
+
     pub fn default_account(&self, channel: &ChannelId) -> AccountId {
         self.default_accounts.get(channel).cloned().unwrap_or(AccountId::DEFAULT)
     }

@@ -1,6 +1,6 @@
 //! A session as a client names it.
 
-use clawtrail_schemas::events::DropReason;
+use clawtrail_schemas::events::{DropReason, NamedTarget};
 use clawtrail_schemas::{AgentId, SessionKey};
 
 use crate::Rules;
@@ -34,5 +34,23 @@ impl Target {
         let agent = self.agent.as_ref().or(default).ok_or(DropReason::NoDefaultAgent)?;
         let session = SessionKey::new(agent, self.session.as_deref().unwrap_or("main"));
         if rules.config.agents.has(agent) { Ok(session) } else { Err(DropReason::UnknownAgent) }
+    }
+}
+
+impl From<&SessionKey> for Target {
+    fn from(key: &SessionKey) -> Self {
+        Self { agent: Some(key.agent()), session: Some(key.rest().to_owned()) }
+    }
+}
+
+impl From<NamedTarget> for Target {
+    fn from(NamedTarget { agent, session }: NamedTarget) -> Self {
+        Self { agent, session }
+    }
+}
+
+impl From<Target> for NamedTarget {
+    fn from(Target { agent, session }: Target) -> Self {
+        Self { agent, session }
     }
 }

@@ -68,7 +68,8 @@ impl Deliveries {
                 delivery.is_dead = false;
             }
             Event::DeliveryDismissed(dismissed) => {
-                assert!(self.get(dismissed.delivery).is_dead, "{seq} dismisses a live delivery");
+                let is_allowed = self.get(dismissed.delivery).is_dead || record.actor.is_some();
+                assert!(is_allowed, "{seq} dismisses a live delivery");
                 self.unsent.remove(&dismissed.delivery);
             }
             _ => {}

@@ -61,6 +61,7 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::Stop(_) => (None, &["session.stopped", "subagent.ended"]),
         Operation::Reset(_) => (None, &["session.reset"]),
         Operation::Compact { .. } => (None, &["compaction.requested"]),
+        Operation::Erase(_) => (None, &["session.erased", "content.erased"]),
         Operation::Restore(_) => (None, &["compaction.restored"]),
         Operation::Branch { .. } => (None, &["compaction.branched"]),
         Operation::ClearCooldown(_) => (None, &["cooldown.ended", "cooldown.reset"]),

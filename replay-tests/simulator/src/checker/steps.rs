@@ -90,7 +90,7 @@ impl Steps {
     }
 }
 
-fn check_transcript(ModelCall { step, session, ask, .. }: &ModelCall, log: &Log) {
+fn check_transcript(ModelCall { step, session, prompt, ask, .. }: &ModelCall, log: &Log) {
     let Ask::Reply { transcript: whole, .. } = ask else { return };
     let transcript = whole.positions();
     let mut open = VecDeque::new();
@@ -106,6 +106,7 @@ fn check_transcript(ModelCall { step, session, ask, .. }: &ModelCall, log: &Log)
 
     let distinct: HashSet<_> = transcript.iter().collect();
     assert_eq!(distinct.len(), transcript.len(), "request {step} reads an entry twice");
-    let replayed = log.session(session, *step).transcript;
-    assert_eq!(*whole, replayed, "request {step} is not the replayed transcript");
+    let replayed = log.session(session, step.previous()).transcript;
+    let replayed = Ask::for_reply(&replayed, *prompt, true);
+    assert_eq!(*ask, replayed, "request {step} is not the replayed transcript");
 }

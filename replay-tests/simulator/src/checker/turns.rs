@@ -77,7 +77,10 @@ impl Turns {
                 assert!(!is_in_turn, "{seq} leaves a turn running");
                 self.unread.remove(session);
             }
-            Event::SessionReset(_) | Event::CompactionRestored(_) => {
+            Event::SessionReset(_)
+            | Event::SessionErased(_)
+            | Event::ContentErased(_)
+            | Event::CompactionRestored(_) => {
                 assert!(!is_in_turn, "{seq} resets under a running turn")
             }
             Event::ModelRequested(_) | Event::ToolStarted(_) | Event::ToolFinished(_) => {

@@ -1,7 +1,7 @@
 //! What operators, and their code, ask for.
 
-use clawtrail_core::{Checkpoint, Operation};
-use clawtrail_schemas::events::{Overrides, PairingOutcome};
+use clawtrail_core::{Checkpoint, Copies, Erasure, Operation};
+use clawtrail_schemas::events::{ErasedBy, Overrides, PairingOutcome};
 use clawtrail_schemas::{Attachment, ExternalId, SpawnArguments, SpawnContext};
 
 use super::known::{Known, recent};
@@ -26,7 +26,7 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         let transcript = log.session(&session, seq.previous()).transcript.passages;
         Some(Checkpoint { session, seq, transcript })
     };
-    Some(match dice.roll(0..=15) {
+    Some(match dice.roll(0..=16) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -49,6 +49,19 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
             into: "agent:main:desk".parse().ok()?,
         },
         14 => Operation::ClearCooldown(dice.maybe(50, &["fake:a"]).map(|id| id.parse().unwrap())),
+        15 => {
+            let (parent, child) = dice.any(recent(&known.runs))?;
+            let (sessions, copies) = match dice.percent(50) {
+                true => (vec![parent, child], Vec::new()),
+                false => {
+                    let mut copies = Copies::default();
+                    log.records_of(&parent)
+                        .for_each(|record| copies.apply(record, |key| *key == child));
+                    (vec![child], vec![(parent, copies.events)])
+                }
+            };
+            Operation::Erase(Erasure { by: ErasedBy::Session, sessions, copies })
+        }
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }

@@ -56,6 +56,16 @@ pub(super) fn event(record: &Record) -> String {
             format!("stopped, with {}", count(stopped.killed.into(), "subagent", "subagents"))
         }
         Event::SessionReset(reset) => format!("starts afresh ({})", code(&reset.trigger)),
+        Event::SessionErased(erased) => {
+            format!("all of its content is erased (by {})", code(&erased.by))
+        }
+        Event::ContentErased(erased) => {
+            format!(
+                "the content of {} is erased (by {})",
+                count(erased.events.len() as u64, "event", "events"),
+                code(&erased.by)
+            )
+        }
         Event::TurnSteered(_) => format!("reads event {cause} in mid-turn"),
         Event::AnnounceSkipped(skipped) => format!("{} has nothing to announce", skipped.child),
         Event::DeliverySuppressed(kept) => {

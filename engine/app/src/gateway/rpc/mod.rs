@@ -1,6 +1,7 @@
 //! One WebSocket connection: the handshake, then requests in and frames out.
 
 mod agent;
+mod erase;
 mod news;
 mod operate;
 mod outbox;

@@ -16,18 +16,19 @@ use super::outbox::Outbox;
 use super::{Call, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
-    self, Cooldowns, Deliveries, Noun, OperationError, Pairing, Plan, Sessions, Subagents,
-    UsageMethod,
+    self, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan, Sessions,
+    Subagents, UsageMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 6] = [
+const NOUNS: [(&[&str], Planner); 7] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
     (Pairing::METHODS, plan_as::<Pairing>),
     (Cooldowns::METHODS, plan_as::<Cooldowns>),
+    (EraseMethod::METHODS, plan_as::<EraseMethod>),
     (UsageMethod::METHODS, plan_as::<UsageMethod>),
 ];
 
@@ -59,6 +60,7 @@ pub(super) async fn answer(shared: Arc<Shared>, outbox: Outbox, plan: Plan, id: 
             Err(error) => outbox.fail(id, error.into()),
         },
         Plan::ClearCooldowns(only) => respond(&outbox, id, clear_cooldowns(&shared, only).await),
+        Plan::Erase(query) => respond(&outbox, id, super::erase::erase(&shared, query).await),
         Plan::Wait { run, patience } => respond(&outbox, id, wait(&shared, run, patience).await),
     }
 }
