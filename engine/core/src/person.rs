@@ -74,6 +74,11 @@ impl Person {
         }
     }
 
+    /// Also true of a linked id that had not been used when they were found.
+    pub fn goes_by(&self, rules: &Rules, sender: &Sender) -> bool {
+        self.senders.first().is_some_and(|known| identity(rules, known) == identity(rules, sender))
+    }
+
     pub fn wrote(&self, record: &Record) -> bool {
         Self::sender_of(record).is_some_and(|sender| self.senders.contains(&sender))
     }

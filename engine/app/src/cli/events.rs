@@ -3,12 +3,11 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use clawtrail_schemas::{AgentId, Event, Seq, SessionKey};
-
 use super::context::Context;
 use super::{Verdict, describe, terminal};
-use crate::log::{Filter, Log, Stored};
+use crate::log::{Log, Stored};
 use crate::operations::When;
+use crate::selection::SelectionArgs;
 use crate::{Error, servers};
 
 const EXAMPLE: &str = "Example:\n  clawtrail events --type spawn --since 2h";
@@ -17,45 +16,14 @@ const FOLLOW_POLL: Duration = Duration::from_millis(100);
 #[derive(clap::Args)]
 #[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
 pub(super) struct Args {
-    /// Only types that start with this, such as `delivery` or `turn.ended`
-    #[arg(long = "type", value_name = "PREFIX", value_parser = known_prefix)]
-    type_prefix: Option<String>,
-    /// Only this session: a key, or a short name for one
-    #[arg(long, value_name = "KEY", value_parser = session_key)]
-    session: Option<SessionKey>,
-    /// From this point on
-    #[arg(long, value_name = "T")]
-    since: Option<When>,
-    /// Up to and including this point
-    #[arg(long, value_name = "T")]
-    until: Option<When>,
+    #[command(flatten)]
+    selection: SelectionArgs,
     /// Keep printing events as they are committed
     #[arg(long, short, conflicts_with = "until")]
     follow: bool,
     /// Print JSON Lines, in the form that NATS carries: facts, and no content
     #[arg(long)]
     json: bool,
-}
-
-/// Folding the case of a webhook peer would show another person's messages.
-fn session_key(text: &str) -> Result<SessionKey, String> {
-    let peer = text.split_once(":webhook:").map_or("", |(_, peer)| peer);
-    if peer.contains(char::is_uppercase) {
-        return Err(
-            "a webhook id is percent-encoded in its key (`A` is `%41`); copy the key from `events`"
-                .to_owned(),
-        );
-    }
-    SessionKey::from_key_or_name(text, &AgentId::MAIN).map_err(|error| error.to_string())
-}
-
-/// A typo would otherwise look like proof that nothing happened.
-fn known_prefix(text: &str) -> Result<String, String> {
-    let prefix = text.trim().to_lowercase();
-    if Event::KINDS.iter().any(|kind| kind.starts_with(&prefix)) {
-        return Ok(prefix);
-    }
-    Err(format!("no type starts with that; they are {}", Event::KINDS.join(", ")))
 }
 
 pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
@@ -69,18 +37,20 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
 }
 
 async fn list(log: &Log, args: Args) -> Result<(), Error> {
-    let Args { type_prefix, session, since, until, follow, json } = args;
-    let mut filter = Filter { type_prefix, session, ..Filter::default() };
-    if let Some(since) = since {
-        filter.after = since.position_before(log).await?;
-    }
-    let end = match until {
-        Some(until) => until.last_position(log).await?,
-        None => Seq::END,
+    let Args { selection, follow, json } = args;
+    let mut selection = if follow {
+        let selection = selection.resolve_unchecked(log).await?;
+        if let Some(problem) = selection.unknown_name(log).await? {
+            terminal::remark(&format!("waiting, though so far {problem}"));
+        }
+        selection
+    } else {
+        selection.resolve(log).await?
     };
+    let end = selection.filter.until;
     loop {
-        filter.until = end.min(log.head().await?.seq);
-        while let Some(events) = log.next_page(&mut filter).await? {
+        selection.filter.until = end.min(log.head().await?.seq);
+        while let Some(events) = selection.next_page(log).await? {
             let lines = if json {
                 events.iter().map(Stored::json).collect()
             } else {
@@ -94,7 +64,7 @@ async fn list(log: &Log, args: Args) -> Result<(), Error> {
             return Ok(());
         }
         // What matched nothing need not be scanned again.
-        filter.after = filter.after.max(filter.until);
+        selection.filter.after = selection.filter.after.max(selection.filter.until);
         tokio::time::sleep(FOLLOW_POLL).await;
     }
 }

@@ -1,0 +1,52 @@
+//! Following work from the messages that set it off, as the log streams past.
+
+use clawtrail_schemas::{Event, Record, Seq, SessionKey};
+use foldhash::HashSet;
+
+/// The events of some messages' own work. It remembers those alone.
+#[derive(Debug, Default)]
+pub(crate) struct Descent {
+    /// Ascending.
+    events: Vec<Seq>,
+    /// The sessions in which it has a turn, and a subagent's run, that has not ended.
+    turns: HashSet<SessionKey>,
+    runs: HashSet<SessionKey>,
+}
+
+impl Descent {
+    pub fn contains(&self, seq: Seq) -> bool {
+        self.events.binary_search(&seq).is_ok()
+    }
+
+    /// Whether this is the same work going on. Ending someone else's turn or run is not.
+    pub fn goes_on_with(&self, record: &Record) -> bool {
+        let is_caused = record.cause.is_some_and(|cause| self.contains(cause));
+        let reads_it = || is_caused || record.inputs.iter().any(|input| self.contains(*input));
+        let is_in =
+            |open: &HashSet<_>| record.session.as_ref().is_some_and(|key| open.contains(key));
+        let is_subagent = record.session.as_ref().is_some_and(SessionKey::is_subagent);
+        match &record.event {
+            Event::TurnStarted(_) => reads_it(),
+            Event::TurnSteered(_) => reads_it() || is_in(&self.turns),
+            Event::SessionStopped(_) if is_subagent => is_in(&self.runs),
+            Event::SubagentEnded(_) => is_in(&self.runs),
+            // An operator's action has no cause, so the delivery would be lost from sight.
+            Event::DeliveryRetried(retried) => self.contains(retried.delivery),
+            Event::DeliveryDismissed(dismissed) => self.contains(dismissed.delivery),
+            _ => is_caused,
+        }
+    }
+
+    /// In the order of the log.
+    pub fn add(&mut self, record: &Record) {
+        self.events.push(record.seq);
+        let Some(session) = &record.session else { return };
+        match record.event {
+            Event::TurnStarted(_) | Event::TurnSteered(_) => self.turns.insert(session.clone()),
+            Event::TurnEnded(_) => self.turns.remove(session),
+            Event::SubagentRegistered(_) => self.runs.insert(session.clone()),
+            Event::SubagentEnded(_) => self.runs.remove(session),
+            _ => false,
+        };
+    }
+}
