@@ -11,6 +11,7 @@ mod crashes;
 mod deliveries;
 mod embedding;
 mod endings;
+mod erasure;
 mod inbound;
 mod keys;
 mod models;

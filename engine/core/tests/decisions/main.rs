@@ -6,6 +6,7 @@ mod deliveries;
 mod failover;
 mod prompts;
 mod queues;
+mod replay;
 mod routing;
 mod sessions;
 mod subagents;

@@ -34,12 +34,17 @@ pub struct World {
 
 impl World {
     /// `changes` are merged into a config with the webhook channel open to all.
-    pub fn new(changes: Value) -> Self {
+    pub fn config(changes: Value) -> Value {
         let mut config = json!({
             "agents": { "defaults": { "model": "some/model" } },
             "channels": { "webhook": { "dmPolicy": "open", "allowFrom": ["*"] } },
         });
         merge(&mut config, changes);
+        config
+    }
+
+    pub fn new(changes: Value) -> Self {
+        let config = Self::config(changes);
         let tool = |name: &str, side_effects| ToolRule {
             definition: ToolDefinition {
                 name: name.into(),
