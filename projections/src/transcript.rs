@@ -67,6 +67,15 @@ impl Transcript {
         }
     }
 
+    /// For one request: the first `entries` give way to a note, but for what is being answered.
+    pub fn omit(&mut self, entries: usize) {
+        let latest = self.passages.iter().map(|passage| passage.seq).max().unwrap_or_default();
+        let note =
+            PassageKind::Heartbeat("[Earlier messages are left out, to fit this model.]".into());
+        self.summarise(entries, Passage::new(Seq::ZERO, note, HEARTBEAT_TOKENS));
+        self.reasoning_after = latest;
+    }
+
     pub(crate) fn start_turn(
         &mut self,
         record: &Record,

@@ -21,7 +21,7 @@ pub(crate) use self::chains::{Chain, Link, Purpose};
 use self::channels::Accounts;
 use self::providers::Providers;
 pub(crate) use self::providers::cure_for_unknown;
-use crate::config::{ConfigError, Fault, LoadedConfig, Report, expectation};
+use crate::config::{ConfigError, Fault, Key, LoadedConfig, Problem, Report, expectation};
 use crate::key_store::StoredKeys;
 use crate::workspace::Workspaces;
 
@@ -126,6 +126,19 @@ impl Plugins {
             workspaces: workspaces.files(),
         };
         Rules::new(loaded.config.clone(), loaded.logged.clone(), surroundings)
+    }
+
+    /// Those of the config and of the workspaces, and what comes of the two together.
+    pub fn problems(&self, loaded: &LoadedConfig, workspaces: &Workspaces) -> Vec<Problem> {
+        let mut report = self.report.clone();
+        for (agent, tokens, window) in self.rules(loaded, workspaces).crowded_agents() {
+            let message = format!(
+                "the prompt of {agent} takes about {tokens} of its model's {window} tokens, so little of a conversation fits"
+            );
+            let cure = "shorten its workspace files, or use a model with a larger contextWindow";
+            report.add(&Key::new("agents"), Fault::warning(message, cure));
+        }
+        report.problems().into_iter().chain(workspaces.problems()).collect()
     }
 }
 

@@ -31,9 +31,17 @@ pub enum Ask {
 
 impl Ask {
     /// `transcript` is as it stands just before the request.
-    pub fn for_reply(transcript: &Transcript, prompt: Seq, sees_images: bool) -> Self {
+    pub fn for_reply(
+        transcript: &Transcript,
+        prompt: Seq,
+        omitted: u32,
+        sees_images: bool,
+    ) -> Self {
         let mut transcript = transcript.clone();
         transcript.follow_prompt(prompt);
+        if omitted > 0 {
+            transcript.omit(omitted as usize);
+        }
         Self::Reply { transcript, sees_images }
     }
 

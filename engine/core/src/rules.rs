@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use clawtrail_schemas::config::{ChannelConfig, Config, ModelChoice};
-use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, ProfileId};
+use clawtrail_schemas::{
+    AccountId, AgentId, ChannelId, ExternalId, ModelRef, ProfileId, SessionKey, to_json, tokens,
+};
 use foldhash::HashMap;
 use regex::{Regex, RegexBuilder};
 
+use crate::prompt::Role;
 use crate::route::Table;
 use crate::{ChannelRule, ProfileRule, Surroundings, ToolRule};
 
@@ -150,6 +153,17 @@ impl Rules {
     pub(crate) fn window(&self, model: &ModelRef) -> Option<u32> {
         let provider = self.surroundings.providers.get(model.provider());
         self.config.models.window(model, provider.and_then(|provider| provider.context_window))
+    }
+
+    /// The agents whose prompt leaves their model little room, with its size and that window.
+    pub fn crowded_agents(&self) -> impl Iterator<Item = (AgentId, u32, u32)> {
+        self.config.agents.roster().filter_map(|agent| {
+            let window = self.window(self.config.agents.model(&agent)?)?;
+            let files = self.surroundings.workspaces.get(&agent).map_or(&[][..], Vec::as_slice);
+            let prompt = Role::of(&SessionKey::main(&agent), 0, self).prompt(self, files);
+            let tokens = tokens::estimate(&to_json(&prompt));
+            (tokens > window / 2).then_some((agent, tokens, window))
+        })
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolRule> {

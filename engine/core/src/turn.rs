@@ -6,7 +6,7 @@ use clawtrail_schemas::events::{
     CompactionFailure, FallbackSummaryError, Lane, RunStatus, Suppression, TurnEnded, TurnOutcome,
     TurnSteered,
 };
-use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{Content, PassageKind, Seq, SessionKey, Timestamp};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
@@ -118,6 +118,13 @@ pub(crate) fn has_queued(state: &State, session: &SessionKey, message: Seq) -> b
         .lanes
         .get(session)
         .is_some_and(|lane| lane.queue.iter().any(|input| input.origin.message == message))
+}
+
+/// Whether it has done nothing, and has read what someone asked and can ask again.
+pub(crate) fn may_be_forgotten(trail: &Trail, session: &SessionKey, turn: &Turn) -> bool {
+    let transcript = &trail.session(session).transcript;
+    let mut of_turn = transcript.passages.iter().skip(transcript.before_turn);
+    turn.replies == 0 && of_turn.any(|passage| passage.kind == PassageKind::Input)
 }
 
 /// Ends the turn, if there is one, with no reply and no result for a parent.

@@ -23,7 +23,7 @@ pub fn draw(dice: &mut Dice) -> Value {
     let bindings: Vec<_> = (0..dice.roll(0..=3)).map(|_| binding(dice, roster)).collect();
     json!({
         "agents": agents(dice, roster),
-        "models": { "providers": { "fake": { "contextWindow": dice.maybe(60, &[600, 1_600, 4_000]) } } },
+        "models": { "providers": { "spare": { "contextWindow": 1_200 }, "fake": { "contextWindow": dice.maybe(60, &[600, 1_600, 4_000]) } } },
         "auth": { "order": dice.maybe(20, &[["fake:b", "fake:a"]]).map_or(json!({}), |ids| json!({ "fake": ids })) },
         "bindings": bindings,
         "channels": { "webhook": channel(dice), "slack": channel(dice) },

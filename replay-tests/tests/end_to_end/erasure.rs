@@ -13,7 +13,10 @@ const SECRET: &str = "porcupine";
 fn parrot(chat: &Chat) -> Answer {
     match chat.last().strip_prefix("delegate ") {
         Some(task) if !chat.follows_tool() => Answer::spawn(task),
-        _ if chat.tools.is_empty() => Answer::Text(format!("Summary: {}", chat.last().contains(SECRET).then_some(SECRET).unwrap_or("-"))),
+        _ if chat.tools.is_empty() => Answer::Text(format!(
+            "Summary: {}",
+            chat.last().contains(SECRET).then_some(SECRET).unwrap_or("-")
+        )),
         _ if chat.follows_tool() => Answer::Text("started".to_owned()),
         _ => Answer::Text(format!("echo: {}", chat.report().unwrap_or(chat.last()))),
     }
@@ -39,14 +42,17 @@ async fn say(rig: &Rig, peer: &str, words: &str) {
 #[tokio::test]
 async fn f47_a_persons_words_go_from_everywhere_and_the_log_still_verifies_and_replays() {
     let mut rig = Rig::prepare(parrot, |_| 200).await;
-    rig.site.config["session"] = json!({ "identityLinks": { "ann": ["webhook:a1", "webhook:a2"] } });
+    rig.site.config["session"] =
+        json!({ "identityLinks": { "ann": ["webhook:a1", "webhook:a2"] } });
     rig.site.start().await;
     let consumer = Consumer::start(&rig.site).await;
     say(&rig, "a1", &format!("delegate {SECRET} {}", "and more ".repeat(50))).await;
     say(&rig, "a2", &format!("{SECRET} again")).await;
     say(&rig, "bob", "hedgehog").await;
     text(&rig.site, &["sessions", "compact", &key("ann")]).await;
-    let checkpoint = lines(&rig.site, &["sessions", "checkpoints", &key("ann")]).await[0]["checkpoint"].to_string();
+    let checkpoint =
+        lines(&rig.site, &["sessions", "checkpoints", &key("ann")]).await[0]["checkpoint"]
+            .to_string();
     text(&rig.site, &["sessions", "branch", &key("ann"), &checkpoint, "--as", "copy"]).await;
     text(&rig.site, &["sessions", "compact", "copy"]).await;
     // A turn is in flight, and a reply is on its way.
@@ -66,7 +72,9 @@ async fn f47_a_persons_words_go_from_everywhere_and_the_log_still_verifies_and_r
     let events = rig.site.events().await;
     assert_eq!([count(&events, "session.erased"), count(&events, "delivery.dismissed")], [3, 1]);
     let published = consumer.assert_has_read(&events).await;
-    assert!(published.iter().all(|message| !String::from_utf8_lossy(&message.payload).contains(SECRET)));
+    assert!(
+        published.iter().all(|message| !String::from_utf8_lossy(&message.payload).contains(SECRET))
+    );
 
     assert_eq!(one(&rig.site, &["verify"]).await["ok"], true);
     let replayed = one(&rig.site, &["replay"]).await;
@@ -82,7 +90,9 @@ async fn f47_a_persons_words_go_from_everywhere_and_the_log_still_verifies_and_r
 
 #[tokio::test]
 async fn a_subagents_words_go_from_its_parent_which_keeps_the_rest_and_goes_on() {
-    let script = |chat: &Chat| if chat.is_subagent() { Answer::Text(SECRET.to_owned()) } else { parrot(chat) };
+    let script = |chat: &Chat| {
+        if chat.is_subagent() { Answer::Text(SECRET.to_owned()) } else { parrot(chat) }
+    };
     let rig = Rig::start(script).await;
     say(&rig, "u1", &"hedgehog ".repeat(60)).await;
     say(&rig, "u1", "delegate this").await;
@@ -90,7 +100,10 @@ async fn a_subagents_words_go_from_its_parent_which_keeps_the_rest_and_goes_on()
     say(&rig, "u1", "/compact").await;
     say(&rig, "u1", "otter").await;
     let events = rig.site.events().await;
-    let child = events.iter().filter_map(|event| event.record.session.as_ref()).find(|key| key.is_subagent());
+    let child = events
+        .iter()
+        .filter_map(|event| event.record.session.as_ref())
+        .find(|key| key.is_subagent());
 
     let erased = one(&rig.site, &["erase", "--session", child.unwrap().as_str(), "--yes"]).await;
     assert_eq!(erased["copies"], json!([{ "sessionKey": key("u1"), "events": 4 }]));
@@ -124,7 +137,10 @@ async fn it_shows_what_would_go_and_erases_nothing_without_a_yes() {
     let erase = ["erase", "--person", "u1"];
     for (answer, code) in [("", 2), ("n\n", 1), ("\n", 1)] {
         let said = rig.site.run_with_input(&erase, answer).await;
-        assert!(said.code == code && said.err.contains(&key("u1")) && said.err.contains("backups"), "{said:?}");
+        assert!(
+            said.code == code && said.err.contains(&key("u1")) && said.err.contains("backups"),
+            "{said:?}"
+        );
     }
     assert!(text(&rig.site, &["erase", "--person", "u1", "--dry-run"]).await.contains("2 events"));
     let mistakes: [(&[&str], &str); 4] = [

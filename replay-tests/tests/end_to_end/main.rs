@@ -11,7 +11,6 @@ mod crashes;
 mod deliveries;
 mod embedding;
 mod endings;
-mod erasure;
 mod inbound;
 mod keys;
 mod models;

@@ -98,6 +98,8 @@ pub enum CompactionFailure {
     Overflow,
     #[error("the summary was empty")]
     Empty,
+    #[error("the summariser ran out of tokens early in the summary")]
+    CutShort,
     #[error("the summary was no shorter than the history")]
     NoShrink,
     #[error("a restart cut the summary off")]

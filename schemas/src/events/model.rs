@@ -19,6 +19,9 @@ pub struct ModelRequested {
     pub digest: ShortDigest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u32>,
+    /// A fallback with a smaller window is not shown so many entries, from the first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub omitted: u32,
     /// The config says that the model reads no images.
     #[serde(default, skip_serializing_if = "is_default")]
     pub text_only: bool,

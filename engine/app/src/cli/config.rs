@@ -58,11 +58,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
 fn check(context: &Context, path: &Path) -> Result<Findings, Error> {
     let (problems, ignored) = match LoadedConfig::examine(path, &mut Files::default()) {
         Ok(loaded) => {
-            let report =
-                Catalog::built_in().set_up_what_works(&loaded, &context.stored_keys()?).report;
-            let mut problems = report.problems();
-            problems.extend(Workspaces::read(&loaded, &context.settings.state_dir).problems());
-            (problems, report.ignored().to_vec())
+            let plugins = Catalog::built_in().set_up_what_works(&loaded, &context.stored_keys()?);
+            let workspaces = Workspaces::read(&loaded, &context.settings.state_dir);
+            (plugins.problems(&loaded, &workspaces), plugins.report.ignored().to_vec())
         }
         Err(ConfigError::Invalid(problems)) => (problems, Vec::new()),
         Err(unread) => return Err(unread.into()),

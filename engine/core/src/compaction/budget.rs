@@ -6,6 +6,8 @@ use clawtrail_schemas::{ModelRef, Passage, SessionKey};
 
 use crate::trail::Trail;
 
+/// A smaller number in an error is something else.
+const BELIEVABLE_WINDOW_MIN: u32 = 256;
 /// Kept free for the reply: this, or a quarter of a small window.
 const RESERVE_MAX: u32 = 20_000;
 /// Less would hold nothing of use, however long the prompt is.
@@ -19,6 +21,8 @@ pub(crate) struct Budget {
     pub window: u32,
     /// The size of the request as things stand.
     pub projected: u32,
+    /// How much of that is not the prompt.
+    pub history: u32,
     pub is_exceeded: bool,
     /// In estimated tokens: for the whole transcript, and for each of the summary and the kept tail.
     pub room: u32,
@@ -44,6 +48,7 @@ impl Budget {
             model: model.clone(),
             window,
             projected,
+            history: projected.saturating_sub(prompt),
             is_exceeded: projected >= limit || history > allowed,
             room,
             part_max: (room / 3).min(scaled(window) / 4),
@@ -60,6 +65,7 @@ impl Budget {
 pub(super) fn window(trail: &Trail, turn: &Turn, model: &ModelRef) -> u32 {
     let configured = trail.engine.rules.window(model).unwrap_or(UNKNOWN_WINDOW);
     let named = turn.window.as_ref().filter(|(named_by, _)| named_by == model);
+    let named = named.filter(|(_, window)| *window >= BELIEVABLE_WINDOW_MIN);
     named.map_or(configured, |(_, window)| configured.min(*window))
 }
 
@@ -79,6 +85,6 @@ pub(crate) fn room_after_overflow(trail: &Trail, session: &SessionKey, turn: &Tu
             Passage::total(read).min(round.cut.read_tokens_max) / 2
         }
         None if turn.squeeze.overflows == 0 => Passage::total(passages) / 4 * 3,
-        None => Passage::total(passages) / 2,
+        None => Passage::total(passages).min(turn.squeeze.room.unwrap_or(u32::MAX)) / 2,
     }
 }

@@ -9,7 +9,7 @@ use clawtrail_schemas::{Passage, PassageKind, SessionKey};
 
 use super::{Budget, OVERFLOWS_MAX, cut};
 use crate::trail::{Draft, Trail};
-use crate::turn::Ending;
+use crate::turn::{self, Ending};
 
 /// Enough for the mark, and for a line on each side of it.
 const SHORTENED_TOKENS_MIN: u32 = 64;
@@ -18,18 +18,20 @@ const FAILED_IN_A_ROW_MAX: u32 = 3;
 const PAUSE: Duration = Duration::from_mins(10);
 
 pub(crate) enum Fit {
-    /// It fits, or is worth trying.
-    Ready,
+    /// It fits, or is worth trying, without so many entries from the first.
+    Ready {
+        omitted: u32,
+    },
     /// An event was recorded, so look again.
     Changed,
     Hopeless(Ending),
 }
 
-pub(crate) fn fit(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: &Budget) -> Fit {
+pub(super) fn fit(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: &Budget) -> Fit {
     let squeeze = &turn.squeeze;
     let is_half_done = squeeze.summarised > 0 && squeeze.outcome.is_none();
     if !budget.is_exceeded && !squeeze.is_refused && !is_half_done {
-        return Fit::Ready;
+        return Fit::Ready { omitted: 0 };
     }
     let has_changed = squeeze.overflows <= OVERFLOWS_MAX
         && (shorten_unread(trail, session, turn, budget)
@@ -37,13 +39,18 @@ pub(crate) fn fit(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: 
             || shorten_turn(trail, session, turn, budget));
     match (has_changed, squeeze.is_refused) {
         (true, _) => Fit::Changed,
-        (false, false) => Fit::Ready,
+        (false, false) => Fit::Ready { omitted: 0 },
         (false, true) => Fit::Hopeless(give_up(trail, session, turn)),
     }
 }
 
 /// One huge result must not cost the session its history.
-fn shorten_unread(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: &Budget) -> bool {
+pub(super) fn shorten_unread(
+    trail: &mut Trail,
+    session: &SessionKey,
+    turn: &Turn,
+    budget: &Budget,
+) -> bool {
     let transcript = &trail.session(session).transcript;
     let last_reply = transcript.passages.iter().rposition(|it| it.kind == PassageKind::Reply);
     let unread = last_reply.unwrap_or(0).max(transcript.before_turn)..transcript.passages.len();
@@ -55,11 +62,12 @@ fn compact(trail: &mut Trail, session: &SessionKey, turn: &Turn, budget: &Budget
     let is_paused = kept.failed_compactions.is_some_and(|failed| {
         failed.count >= FAILED_IN_A_ROW_MAX && trail.now < failed.last_at + PAUSE
     });
+    // Where the prompt is what fills the window, a summary in every turn would gain nothing.
+    let is_worthwhile = squeeze.summarised > 0 || budget.history >= budget.window / 4;
+    let is_wanted = is_worthwhile && trail.config().agents.defaults.compaction.enabled;
     let trigger = match squeeze.room {
         Some(_) => CompactionTrigger::Overflow,
-        None if trail.config().agents.defaults.compaction.enabled && !is_paused => {
-            CompactionTrigger::Budget
-        }
+        None if is_wanted && !is_paused => CompactionTrigger::Budget,
         None => return false,
     };
     // Nor must one huge message, for which no summary would make room.
@@ -107,7 +115,7 @@ fn asked_tokens(transcript: &Transcript) -> u32 {
     inputs.fold(0, |total, input| total.saturating_add(input.tokens))
 }
 
-fn give_up(trail: &Trail, session: &SessionKey, turn: &Turn) -> Ending {
+pub(super) fn give_up(trail: &Trail, session: &SessionKey, turn: &Turn) -> Ending {
     let notice = match turn.squeeze.outcome {
         Some(Err(reason)) => format!(
             "I could not answer: the conversation is too long for the model, and I could not \
@@ -118,6 +126,8 @@ fn give_up(trail: &Trail, session: &SessionKey, turn: &Turn) -> Ending {
             less, or start afresh with /new."
             .to_owned(),
     };
-    let forgotten = turn.replies == 0 && asked_tokens(&trail.session(session).transcript) > 0;
-    Ending { forgotten, ..Ending::told(TurnOutcome::TooLong, notice) }
+    Ending {
+        forgotten: turn::may_be_forgotten(trail, session, turn),
+        ..Ending::told(TurnOutcome::TooLong, notice)
+    }
 }

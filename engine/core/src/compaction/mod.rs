@@ -7,14 +7,16 @@ mod checkpoint;
 mod cut;
 mod fit;
 mod request;
+mod stand_in;
 mod summary;
 
 pub(crate) use budget::{Budget, room_after_overflow, summariser_output_max};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::{branch, restore};
 pub(crate) use cut::level;
-pub(crate) use fit::{Fit, fit};
+pub(crate) use fit::Fit;
 pub(crate) use request::{next_on_request, request};
+pub(crate) use stand_in::fit_for;
 pub use summary::Identifiers;
 
 use clawtrail_projections::{Compacting, Turn};
@@ -86,12 +88,16 @@ pub(crate) fn judge(
     let passages = &trail.session(session).transcript.passages;
     let (replaced, kept) = passages.split_at(passages.len().min(round.cut.entries as usize));
     let (replaced_tokens, tokens_max) = (Passage::total(replaced), round.cut.summary_tokens_max);
-    // One that ran into the limit was about to be cut anyway.
+    // One that ran into the output limit is kept if it is about as long as it may be.
     let limit = if reply.stop == StopReason::Length { tokens_max } else { u32::MAX };
     if reply.text.trim().is_empty() || reply.stop == StopReason::Filtered {
         return roll_back(trail, session, cause, CompactionFailure::Empty, None);
     }
-    if tokens::estimate(&reply.text).min(limit) >= replaced_tokens {
+    let written = tokens::estimate(&reply.text);
+    if reply.stop == StopReason::Length && written < tokens_max / 2 {
+        return roll_back(trail, session, cause, CompactionFailure::CutShort, None);
+    }
+    if written.min(limit) >= replaced_tokens {
         return roll_back(trail, session, cause, CompactionFailure::NoShrink, None);
     }
 
@@ -134,7 +140,7 @@ pub(crate) fn roll_back(
     let Some(round) = &squeeze.compacting else { return };
     let guard = &trail.config().agents.defaults.compaction.quality_guard;
     let will_retry = match reason {
-        Empty | NoShrink => guard.enabled && squeeze.failures < guard.max_retries.into(),
+        Empty | CutShort | NoShrink => guard.enabled && squeeze.failures < guard.max_retries.into(),
         Interrupted => squeeze.failures == 0,
         Overflow => squeeze.overflows <= OVERFLOWS_MAX,
         ModelFailed | TurnEnded => false,

@@ -143,6 +143,10 @@ impl<'a> Search<'a> {
         let free = match candidate.rest {
             None => self.now,
             Some(_) if self.is_being_probed(candidate) => self.now + LOOK_AGAIN,
+            // This very request may be what breaks the server, and must not use up the probe slot.
+            Some(Rest { until, reason: FailureReason::ServerError }) if !failures.is_empty() => {
+                until
+            }
             Some(Rest { until, reason }) if reason.is_transient() => {
                 self.probe_time(candidate, all).map_or(until, |time| time.min(until))
             }

@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use clawtrail_projections::{Compacting, Turn};
 use clawtrail_schemas::events::{
-    CompactionFailure, CompactionTrigger, CooldownProbed, Lane, ModelRequested, TurnOutcome,
+    CompactionFailure, CompactionTrigger, CooldownProbed, FailureReason, FallbackSummaryError,
+    Lane, ModelRequested, TurnOutcome,
 };
 use clawtrail_schemas::{ModelRef, SessionKey, Timestamp};
 
@@ -20,7 +21,7 @@ use self::failover::{Choice, Search, Verdict};
 use crate::compaction::{self, Budget, Fit};
 use crate::request::Ask;
 use crate::trail::{Draft, Trail, audience};
-use crate::turn::{Ending, Move};
+use crate::turn::{self, Ending, Move};
 use crate::{ModelCall, Work};
 
 /// How long a turn waits for a resting key. A person who has only just asked can ask again, but
@@ -41,22 +42,45 @@ pub(crate) fn next(trail: &mut Trail, session: &SessionKey, turn: &Turn, since: 
     let choice = match search(trail, session, turn, &chain, Some(since)) {
         Verdict::Call(choice) => choice,
         Verdict::Wait(until) => return Move::Wait(until),
-        Verdict::Exhausted(error) => {
-            let ending =
-                Ending::told(TurnOutcome::ModelFailed, notice::no_answer(&error, trail.now));
-            return Move::End(Ending { error: Some(error.into()), ..ending });
-        }
+        Verdict::Exhausted(error) => return Move::End(give_up(trail, session, turn, error)),
     };
     let budget = Budget::of(trail, session, turn, &choice.model);
-    match compaction::fit(trail, session, turn, &budget) {
+    let primary = primary(trail, session).unwrap_or(&choice.model).clone();
+    match compaction::fit_for(trail, session, turn, &budget, &primary) {
         Fit::Changed => {}
         Fit::Hopeless(ending) => return Move::End(ending),
-        Fit::Ready => {
+        Fit::Ready { omitted } => {
             let limit = trail.config().models.describe(&choice.model).and_then(|it| it.max_tokens);
-            call(trail, session, turn, choice, limit.map(|limit| budget.output_max(limit.get())));
+            let limit = limit.map(|limit| budget.output_max(limit.get()));
+            call(trail, session, turn, choice, limit, omitted);
         }
     }
     Move::Made
+}
+
+/// A message that every model refuses would have all later ones refused with it.
+fn give_up(
+    trail: &Trail,
+    session: &SessionKey,
+    turn: &Turn,
+    error: FallbackSummaryError,
+) -> Ending {
+    let called = &turn.tries().failed;
+    let is_refused =
+        !called.is_empty() && called.iter().all(|it| it.reason == FailureReason::Format);
+    let forgotten = is_refused && turn::may_be_forgotten(trail, session, turn);
+    let mut notice = notice::no_answer(&error, trail.now);
+    if forgotten {
+        notice.push_str(" That message is left out of the conversation.");
+    }
+    if is_refused {
+        notice.push_str(" If others are refused too, /new may help.");
+    }
+    Ending {
+        error: Some(error.into()),
+        forgotten,
+        ..Ending::told(TurnOutcome::ModelFailed, notice)
+    }
 }
 
 fn next_for_summary(
@@ -78,7 +102,7 @@ fn next_for_summary(
         }
         Verdict::Call(choice) => {
             let limit = compaction::summariser_output_max(trail, turn, &choice.model);
-            call(trail, session, turn, choice, Some(limit));
+            call(trail, session, turn, choice, Some(limit), 0);
         }
     }
     Move::Made
@@ -112,6 +136,7 @@ fn call(
     turn: &Turn,
     choice: Choice,
     output_tokens_max: Option<u32>,
+    omitted: u32,
 ) {
     let silence_max = silence_max(trail, turn, &choice);
     let Choice { model, profile, is_probe, passed_over, .. } = choice;
@@ -122,7 +147,7 @@ fn call(
     let text_only = inputs.is_some_and(|kinds| !kinds.iter().any(|kind| kind == "image"));
     let ask = match round {
         Some(round) => Ask::for_summary(transcript, round.cut, turn.compacts_for),
-        None => Ask::for_reply(transcript, prompt, !text_only),
+        None => Ask::for_reply(transcript, prompt, omitted, !text_only),
     };
     let seconds = trail.config().agents.defaults.compaction.timeout_seconds.get();
     let timeout = round.map(|_| Duration::from_secs(seconds.into()));
@@ -133,6 +158,7 @@ fn call(
         prompt,
         digest: ask.digest(),
         max_tokens: output_tokens_max,
+        omitted,
         text_only,
         summary: round.is_some(),
         passed_over,

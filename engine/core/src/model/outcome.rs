@@ -15,8 +15,9 @@ use crate::compaction::{self, Identifiers};
 use crate::trail::{Draft, Trail};
 use crate::{cooldown, tool, turn};
 
-/// After a model's first and second failure of a kind that is often gone a moment later.
-const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// After each failure of a kind that is often gone a moment later. The last two are only for a
+/// server error where there is nothing else to try, since that turn will not probe.
+const RETRY_WAITS_MS: [u64; 4] = [250, 1_000, 2_000, 4_000];
 const RETRY_AFTER_MAX: Duration = Duration::from_hours(24);
 
 /// `identifiers` come with a summary, and with nothing else.
@@ -148,16 +149,23 @@ impl Call<'_> {
         let earlier = failed.filter(|attempt| attempt.model == self.asked.model).count();
         if error.rejected.is_some() {
             // It may go on to refuse the other kind of part.
-            return (earlier < RETRY_WAITS.len() + 2).then_some(Duration::ZERO);
+            return (earlier < RETRY_WAITS_MS.len()).then_some(Duration::ZERO);
         }
         let stats = trail.state().cooldowns.get(&self.asked.profile).map(|known| &known.stats);
         let model = Some(self.asked.model.model());
         let rests = stats.and_then(|stats| cooldown::rest(stats, model, trail.now)).is_some();
         let is_blip =
             matches!(error.reason, Overloaded | ServerError | Network | BadResponse | Unknown);
-        let wait = *RETRY_WAITS.get(earlier).filter(|_| is_blip && !rests)?;
+        let is_all_there_is = || {
+            let keys = trail.engine.rules.profiles(self.asked.model.provider());
+            keys.len() == 1 && super::chain::for_turn(trail, self.session, self.turn).len() == 1
+        };
+        let goes_on = error.reason == ServerError && !self.is_summary() && is_all_there_is();
+        let waits = RETRY_WAITS_MS.map(Duration::from_millis);
+        let waits = &waits[..if goes_on { 4 } else { 2 }];
+        let wait = *waits.get(earlier).filter(|_| is_blip && !rests)?;
         let wait = wait.max(error.retry_after.unwrap_or_default());
-        RETRY_WAITS.iter().any(|brief| wait <= *brief).then_some(wait)
+        waits.iter().any(|brief| wait <= *brief).then_some(wait)
     }
 
     /// What one conversation's own words may have caused must not close a key to all the others.

@@ -1,7 +1,7 @@
 use clawtrail_core::request::Ask;
 use clawtrail_core::{Checkpoint, Command, Operation, Receipt, Work};
 use clawtrail_projections::Session;
-use clawtrail_schemas::events::FailureReason;
+use clawtrail_schemas::events::{FailureReason, StopReason};
 use clawtrail_schemas::step::{ModelError, ModelReply};
 use clawtrail_schemas::{Event, tokens};
 use rand::rngs::StdRng;
@@ -350,4 +350,62 @@ fn a_checkpoint_is_restored_in_its_own_session_or_branched_into_a_new_one() {
     world.crash();
     world.say("a", "next");
     assert_eq!(world.context(), [&words(200), "ok", "next"]);
+}
+
+#[test]
+fn a_smaller_fallback_reads_the_end_of_the_history_and_costs_the_session_none_of_it() {
+    for configured in [Some(WINDOW), None] {
+        let mut world = World::new(json!({
+            "agents": { "defaults": { "model": { "primary": "some/big", "fallbacks": ["other/small"] } } },
+            "models": { "providers": { "other": { "contextWindow": configured } } },
+        }));
+        for turn in 0..50 {
+            world.say("a", &format!("message {turn}: {}", words(300)));
+            world.reply(text("ok"));
+        }
+        world.say("a", "the task");
+        world.reply(Err(ModelError::new(FailureReason::RateLimit, "")));
+        if configured.is_none() {
+            world.reply(overflow(Some(WINDOW)));
+        }
+        assert!(
+            world.shown().starts_with("[Earlier messages") && world.shown().contains("message 49:")
+        );
+        for _ in 0..12 {
+            world.reply(calls(&[("read", "x")]));
+            world.finish_tools(|| words(400));
+            let shown = world.shown();
+            assert!(shown.contains("the task") && tokens::estimate(&shown) < WINDOW * 3 / 4);
+            assert_eq!(world.request().pop().unwrap()["role"], "result");
+        }
+        world.reply(text("done"));
+        world.pass(60);
+        world.say("a", "thanks");
+        assert!(world.shown().starts_with("message 0:") && world.kinds("compaction").is_empty());
+    }
+}
+
+#[test]
+fn a_summary_that_ran_out_of_tokens_early_is_not_kept() {
+    let mut world = small_world(json!({}));
+    world.talk_until_full();
+    world.reply(Ok(ModelReply { stop: StopReason::Length, ..ModelReply::text("The user") }));
+    assert_eq!(world.facts("compaction.failed", "reason"), json!(["cut_short"]));
+}
+
+#[test]
+fn a_prompt_that_fills_the_window_does_not_set_off_a_summary_in_every_turn() {
+    let mut world =
+        World::new(json!({ "models": { "providers": { "some": { "contextWindow": 900 } } } }));
+    assert_eq!(world.engine.rules().crowded_agents().count(), 1);
+    for _ in 0..20 {
+        world.say("a", "hello");
+        if world.is_summarising() {
+            world.reply(text("so far"));
+        }
+        world.reply(text("ok"));
+    }
+    assert!(
+        (1..=6).contains(&world.facts("compaction.completed", "entries").as_array().unwrap().len())
+    );
 }

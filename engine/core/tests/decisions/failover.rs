@@ -139,7 +139,7 @@ fn f17_when_every_model_fails_there_is_one_notice_with_each_reason_and_a_time() 
         "some/middle" => Billing,
         _ => ServerError,
     });
-    assert_eq!(calls.len(), 8, "{calls:?}");
+    assert_eq!(calls.len(), 7, "{calls:?}");
     let [notice] = &world.replies()[..] else { panic!() };
     for part in [
         "pair/big: the provider's rate",
@@ -258,4 +258,26 @@ fn a_stalled_model_leaves_its_fallback_half_of_the_time() {
     let mut world = World::new(json!({ "agents": { "defaults": defaults } }));
     world.say("a", "hi");
     assert_eq!(world.only_call().silence_max, Duration::from_secs(10));
+}
+
+#[test]
+fn a_request_that_breaks_the_server_leaves_the_probe_slot_to_others() {
+    let mut world = World::new(json!({}));
+    world.say("a", "poison");
+    assert_eq!(fail_until_given_up(&mut world, |_| ServerError).len(), 5);
+    world.say("b", "hello");
+    world.reply(text("ok"));
+    assert_eq!(world.kinds("cooldown"), ["started", "probed", "ended"]);
+}
+
+#[test]
+fn a_message_that_every_model_refuses_leaves_the_conversation() {
+    let mut world = with_chain("some/big", &["other/small"]);
+    world.say("a", "one");
+    world.reply(text("1"));
+    world.say("a", "forbidden");
+    fail_until_given_up(&mut world, |_| Format);
+    assert!(world.replies()[1].contains("left out of the conversation"));
+    world.say("a", "two");
+    assert_eq!(world.context(), ["one", "1", "two"]);
 }

@@ -4,7 +4,8 @@ use clawtrail_sdk::schemas::events::FailureReason;
 
 const DISABLED: &[&str] =
     &["key has been disabled", "account has been deactivated", "not allowed for this organization"];
-const MODERATED: &[&str] = &["moderation", "was flagged"];
+const MODERATED: &[&str] = &["moderation", "was flagged", "usage guidelines", "safety_check"];
+const NO_ACCESS: &[&str] = &["model_not_found", "does not have access to model"];
 const BAD_KEY: &[&str] = &["api key not valid", "api_key_invalid", "incorrect api key"];
 
 /// Codes and not prose, because Gemini words a mere throttle as a matter of quota and billing.
@@ -45,11 +46,14 @@ pub fn classify(provider: &str, status: u16, body: &str) -> Option<FailureReason
         401 | 403 if is_openrouter && body.has(&["key limit exceeded"]) => FailureReason::Billing,
         // The fault is in the request, so another key would fare no better.
         403 if body.has(MODERATED) => FailureReason::Format,
+        403 if body.has(NO_ACCESS) => FailureReason::ModelNotFound,
         401 | 403 => FailureReason::Auth,
         402 if body.names_usage_window() => FailureReason::RateLimit,
         402 => FailureReason::Billing,
         404 => FailureReason::ModelNotFound,
         429 if body.has(SPENT_CODES) || body.has(NO_FUNDS) => FailureReason::Billing,
+        // It is over a whole minute's allowance, so no wait would help.
+        413 | 429 if body.has(&["request too large"]) => FailureReason::ContextOverflow,
         429 => FailureReason::RateLimit,
         408 | 504 | 522 | 524 => FailureReason::Timeout,
         529 => FailureReason::Overloaded,

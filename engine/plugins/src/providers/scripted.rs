@@ -26,6 +26,7 @@ impl Provider for Scripted {
         tokens: TokenSink<'_>,
     ) -> Result<ModelReply, ModelError> {
         let text = match request.latest() {
+            _ if !request.is_continued => "They have been talking to a scripted model.".to_owned(),
             Some(Message::User { speaker: Speaker::Person, text, .. }) if request.model == ECHO => {
                 format!("You said: {text}")
             }

@@ -107,6 +107,10 @@ fn check_transcript(ModelCall { step, session, prompt, ask, .. }: &ModelCall, lo
     let distinct: HashSet<_> = transcript.iter().collect();
     assert_eq!(distinct.len(), transcript.len(), "request {step} reads an entry twice");
     let replayed = log.session(session, step.previous()).transcript;
-    let replayed = Ask::for_reply(&replayed, *prompt, true);
+    let Some(Event::ModelRequested(requested)) = log.get(*step).map(|entry| &entry.record.event)
+    else {
+        return;
+    };
+    let replayed = Ask::for_reply(&replayed, *prompt, requested.omitted, true);
     assert_eq!(*ask, replayed, "request {step} is not the replayed transcript");
 }

@@ -1,6 +1,7 @@
 //! Times clawtrail and Restate on the same work. `docs/performance.md` gives the method.
 
 mod cpu;
+mod history;
 mod load;
 mod over_http;
 mod over_rpc;
@@ -31,6 +32,9 @@ struct Options {
     /// Time route decisions instead
     #[arg(long)]
     routes: bool,
+    /// Time single turns in sessions with a short and a long past instead
+    #[arg(long)]
+    history: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -64,9 +68,12 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds, routes } = Options::parse();
+    let Options { workloads, subjects, clients, seconds, routes, history } = Options::parse();
     if routes {
         return routes::run();
+    }
+    if history {
+        return history::run().await;
     }
     let mut results = Vec::new();
     for &workload in &workloads {

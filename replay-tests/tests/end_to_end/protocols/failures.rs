@@ -13,6 +13,14 @@ use serde_json::json;
 use super::line::{History, Line, calls, picture, text};
 
 const CLASSES: &[(u16, &str, FailureReason)] = &[
+    (403, "Content violates usage guidelines. Failed check: SAFETY_CHECK_TYPE_BIO", Format),
+    (403, "Project `p` does not have access to model `m`", ModelNotFound),
+    (
+        413,
+        "Request too large for model `m` on tokens per minute (TPM): Limit 8000",
+        ContextOverflow,
+    ),
+    (429, "Request too large for m on tokens per min (TPM): Limit 30000", ContextOverflow),
     (400, "You have reached your specified API usage limits.", Billing),
     (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, Billing),
     (429, r#"{"error":{"code":"credit_balance_exhausted"}}"#, Billing),

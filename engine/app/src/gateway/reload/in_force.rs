@@ -46,7 +46,7 @@ impl InForce {
     /// Tells the process log of each warning once, along with the ignored keys and `others`.
     pub fn log_new_remarks(&mut self, others: impl IntoIterator<Item = String>) {
         let report = &self.plugins.report;
-        let problems = report.problems().into_iter().chain(self.workspaces.problems());
+        let problems = self.plugins.problems(&self.loaded, &self.workspaces).into_iter();
         let mut remarks: Vec<_> = problems.map(|problem| problem.to_string()).collect();
         if !report.ignored().is_empty() {
             let ignored = report.ignored().join(", ");

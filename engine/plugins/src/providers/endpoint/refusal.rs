@@ -21,6 +21,7 @@ const BEFORE_WINDOW: &[&str] = &[
     "token limit: ",
     "configured limit of ",
     "for model with ",
+    "(tpm): limit ",
     " > ",
 ];
 const ABOUT_REASONING: &[&str] = &[
