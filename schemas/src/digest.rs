@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
 use crate::{ExternalId, RunId};
@@ -36,7 +36,12 @@ impl Digest {
     /// The hash of the event with these facts, where `self` is the hash of the event before it.
     #[must_use]
     pub fn chain(self, facts: &str) -> Self {
-        let facts = Self::of(facts.as_bytes());
+        self.chain_digest(Self::of(facts.as_bytes()))
+    }
+
+    /// The same from the digest of the facts, which discloses none of them.
+    #[must_use]
+    pub fn chain_digest(self, facts: Self) -> Self {
         Self(Sha256::new_with_prefix(self.0).chain_update(facts.0).finalize().into())
     }
 
@@ -69,8 +74,7 @@ impl Serialize for Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(input)?;
-        const_hex::decode_to_array(text).map(Self).map_err(de::Error::custom)
+        const_hex::serde::deserialize(input).map(Self)
     }
 }
 

@@ -7,6 +7,7 @@ mod answer;
 pub mod config;
 mod content;
 mod digest;
+mod envelope;
 pub mod events;
 mod ids;
 mod inbound;
@@ -26,6 +27,7 @@ pub use address::{Address, Origin};
 pub use answer::Answer;
 pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt, ShortDigest};
+pub use envelope::Envelope;
 pub use events::Event;
 pub use ids::{
     AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, ProfileId,

@@ -63,7 +63,11 @@ impl SessionKey {
 
     /// What the log indexes in place of the key: the first eight bytes of its SHA-256.
     pub fn index_hash(&self) -> i64 {
-        i64::from_be_bytes(Digest::of(self.0.as_bytes()).prefix())
+        Self::index_hash_of(&self.0)
+    }
+
+    pub(crate) fn index_hash_of(key: &str) -> i64 {
+        i64::from_be_bytes(Digest::of(key.as_bytes()).prefix())
     }
 
     fn parts(&self) -> (&str, &str) {

@@ -13,6 +13,7 @@ mod descent;
 mod erasure;
 mod error;
 mod gateway;
+pub mod history;
 mod key_store;
 pub mod log;
 mod operations;

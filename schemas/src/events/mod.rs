@@ -134,6 +134,16 @@ events! {
 }
 
 impl Event {
+    /// The types that [`Event::once_key`] has an arm for.
+    pub(crate) const ONCE_KINDS: &[&str] = &[
+        "message.received",
+        "config.loaded",
+        "prompt.defined",
+        "spawn.granted",
+        "subagent.registered",
+        "delivery.planned",
+    ];
+
     /// Set on the events that the log holds at most once.
     pub fn once_key(&self) -> Option<OnceKey> {
         match self {

@@ -11,15 +11,18 @@ mod describe;
 mod doctor;
 mod erase;
 mod events;
+mod export;
 mod init;
 mod models;
 mod operate;
+mod progress;
 mod recovery;
 mod reply;
 mod report;
 mod route;
 mod send;
 mod serve;
+mod source;
 mod status;
 mod terminal;
 mod usage;
@@ -77,6 +80,8 @@ enum Command {
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
+    /// Write the log, or a part of it, as JSON Lines
+    Export(export::Args),
     /// Erase what a person wrote, a session, or all that is old. The events stay
     Erase(erase::Args),
     /// List, show, stop, reset, compact, restore and branch sessions
@@ -144,6 +149,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Status(args) => status::run(&context, &args).await,
             Command::Recovery(args) => recovery::run(&context, &args).await,
             Command::Events(args) => events::run(&context, args).await,
+            Command::Export(args) => export::run(&context, args).await,
             Command::Erase(args) => erase::run(&context, args).await,
             Command::Sessions(args) => operate::run(&context, args).await,
             Command::Subagents(args) => operate::run(&context, args).await,

@@ -10,6 +10,7 @@ use clawtrail_schemas::rpc::{ErasedSession, ErasureView};
 use clawtrail_schemas::{Seq, SessionKey};
 
 use self::spread::{Branches, Spread};
+use crate::history::History;
 use crate::log::{Filter, Log, LogError};
 
 /// For each commit, so that the writer is never held for long.

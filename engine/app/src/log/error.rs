@@ -46,6 +46,10 @@ pub enum LogError {
         "event {0} is missing from the log. Nothing was changed. Restore the database from a backup"
     )]
     Gap(Seq),
+    #[error("cannot read {name}: {problem}")]
+    File { name: String, problem: String },
+    #[error("{0}. Nothing was changed. `clawtrail verify` says how far the events are sound")]
+    Damaged(String),
 }
 
 impl LogError {

@@ -2,19 +2,19 @@
 
 mod append;
 mod cold;
-mod configs;
 mod contents;
+mod copy;
 mod erase;
 mod error;
+mod history;
 mod latest;
 mod read;
-mod rules;
+mod scan;
 mod seal;
 mod sessions;
 mod snapshot;
 
 pub(crate) use append::Appender;
-pub(crate) use configs::ConfigPeriod;
 pub(crate) use contents::Contents;
 pub use error::LogError;
 pub use read::Filter;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_schemas::{Content, Digest, Event, OnceKey, Record, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{Content, Digest, Event, OnceKey, Record, Seq, SessionKey};
 use foldhash::HashMap;
 use sqlx::postgres::PgRow;
 use sqlx::{PgExecutor, QueryBuilder, Row};
@@ -31,6 +31,14 @@ impl Filter {
     pub fn after(after: Seq) -> Self {
         Self { after, until: Seq::END, session: None, type_prefix: None }
     }
+
+    /// Moves past a page that an index has found, and returns the events of it that do match.
+    pub(crate) fn pass(&mut self, mut page: Vec<Stored>) -> Option<Vec<Stored>> {
+        self.after = page.last()?.record.seq;
+        // Two keys can share a hash.
+        page.retain(|event| self.session.is_none() || event.record.session == self.session);
+        Some(page)
+    }
 }
 
 impl Log {
@@ -52,12 +60,7 @@ impl Log {
         query.push(" ORDER BY seq LIMIT ").push_bind(PAGE);
 
         let rows = query.build().fetch_all(&self.pool).await?;
-        let mut events = rows.iter().map(stored).collect::<Result<Vec<_>, _>>()?;
-        let Some(last) = events.last() else { return Ok(None) };
-        filter.after = last.record.seq;
-        // Two keys can share a hash.
-        events.retain(|event| filter.session.is_none() || event.record.session == filter.session);
-        Ok(Some(events))
+        Ok(filter.pass(rows.iter().map(stored).collect::<Result<_, _>>()?))
     }
 
     pub async fn event(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
@@ -82,17 +85,6 @@ impl Log {
         let found = sqlx::query(select).fetch_optional(&self.pool).await?;
         let found = found.as_ref().map(record).transpose()?;
         Ok(found.filter(|record| matches!(record.event, Event::GatewayStarted(_))))
-    }
-
-    /// The last event before `time`, by bisection: the log's time never runs backwards.
-    pub async fn position_before(&self, time: Timestamp) -> Result<Seq, LogError> {
-        let (mut before, mut not_before) = (Seq::ZERO, self.head().await?.seq.next());
-        while before.next() < not_before {
-            let middle = Seq(before.0.midpoint(not_before.0));
-            let event = self.event(middle).await?.ok_or(LogError::Gap(middle))?;
-            if event.record.at < time { before = middle } else { not_before = middle }
-        }
-        Ok(before)
     }
 }
 
@@ -140,6 +132,6 @@ pub(super) fn record(row: &PgRow) -> Result<Record, LogError> {
         .map_err(|error| LogError::Unreadable { seq, problem: error.to_string() })
 }
 
-fn stored(row: &PgRow) -> Result<Stored, LogError> {
+pub(super) fn stored(row: &PgRow) -> Result<Stored, LogError> {
     Ok(Stored { record: record(row)?, facts: row.try_get(1)?, hash: Digest(row.try_get(2)?) })
 }

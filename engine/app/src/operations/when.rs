@@ -8,7 +8,8 @@ use clawtrail_schemas::{Pattern, Seq, Timestamp};
 use serde::Deserialize;
 
 use crate::clock;
-use crate::log::{Log, LogError};
+use crate::history::History;
+use crate::log::LogError;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Pattern")]
@@ -26,14 +27,14 @@ impl When {
     pub const HELP: &str = "T is a position (42), a time (2027-01-02, \"2027-01-02 14:00\", \
         RFC 3339) or an age (90s, 15m, 2h, 7d).";
 
-    pub async fn position_before(self, log: &Log) -> Result<Seq, LogError> {
+    pub async fn position_before(self, log: &impl History) -> Result<Seq, LogError> {
         match self {
             Self::Position(seq) => Ok(seq.previous()),
             Self::Time { from, .. } => log.position_before(from).await,
         }
     }
 
-    pub async fn last_position(self, log: &Log) -> Result<Seq, LogError> {
+    pub async fn last_position(self, log: &impl History) -> Result<Seq, LogError> {
         match self {
             Self::Position(seq) => Ok(seq),
             Self::Time { before, .. } => log.position_before(before).await,

@@ -7,7 +7,8 @@ use clawtrail_schemas::{Content, ModelRef, Seq};
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use crate::log::{ConfigPeriod, Log, LogError};
+use crate::history::{ConfigPeriod, History};
+use crate::log::{Log, LogError};
 
 pub(super) struct PriceBook {
     periods: Vec<ConfigPeriod>,

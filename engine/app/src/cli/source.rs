@@ -1,0 +1,79 @@
+//! `--from FILE`: reading an export in place of the log.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clawtrail_schemas::{Content, Seq};
+use foldhash::HashMap;
+
+use super::context::Context;
+use crate::Error;
+use crate::history::{ConfigPeriod, ExportFile, History, Row, Scan};
+use crate::log::{Filter, Head, Log, LogError, Stored};
+use crate::servers::{self, Server};
+
+#[derive(clap::Args)]
+pub(super) struct FromArg {
+    /// Read this export, with no database; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+}
+
+pub(super) enum Source {
+    Log { log: Log, _server: Server },
+    File(ExportFile),
+}
+
+impl FromArg {
+    /// With a file, it touches no database, config or state directory.
+    pub async fn open(&self, context: &Context) -> Result<Source, Error> {
+        if let Some(path) = &self.from {
+            return Ok(Source::File(ExportFile::open(path)?));
+        }
+        let (log, _server) = servers::open_log(&context.settings).await?;
+        Ok(Source::Log { log, _server })
+    }
+}
+
+macro_rules! either {
+    ($source:expr, $method:ident($($argument:expr),*)) => {
+        match $source {
+            Source::Log { log, .. } => History::$method(log, $($argument),*).await,
+            Source::File(file) => History::$method(file, $($argument),*).await,
+        }
+    };
+}
+
+impl History for Source {
+    async fn head(&self) -> Result<Head, LogError> {
+        either!(self, head())
+    }
+
+    async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
+        either!(self, next_page(filter))
+    }
+
+    async fn event_from(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
+        either!(self, event_from(seq))
+    }
+
+    async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
+        either!(self, contents(seqs))
+    }
+
+    async fn scan_rows<E: From<LogError> + Send>(
+        &self,
+        scan: Scan,
+        each: impl FnMut(Row<'_>) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        either!(self, scan_rows(scan, each))
+    }
+
+    async fn length_hint(&self) -> Option<Seq> {
+        either!(self, length_hint())
+    }
+
+    async fn config_periods(&self) -> Result<Vec<ConfigPeriod>, LogError> {
+        either!(self, config_periods())
+    }
+}

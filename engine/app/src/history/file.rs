@@ -1,0 +1,142 @@
+//! An export, read with no database.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use clawtrail_schemas::{Content, Seq};
+use foldhash::HashMap;
+
+use super::index::{Entry, Index};
+use super::lines::{cannot_read, name_of, text_of};
+use super::text::Parser;
+use super::{History, Lines, RawEvent, Row, Scan};
+use crate::log::{Filter, Head, LogError, Stored};
+
+const PAGE: usize = 2048;
+
+/// It blocks while it reads, which suits a command and not a server.
+pub struct ExportFile {
+    name: String,
+    file: File,
+    /// Built on the first random access.
+    index: OnceLock<Index>,
+}
+
+/// Keeps its own place, so that a lookup does not disturb a scan.
+struct Reader<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.read_at(buffer, self.offset)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
+
+impl ExportFile {
+    /// `-` is standard input.
+    pub fn open(path: &Path) -> Result<Self, LogError> {
+        let name = name_of(path);
+        let file = open_for_lookups(path).map_err(|error| cannot_read(&name, error))?;
+        Ok(Self { name, file, index: OnceLock::new() })
+    }
+
+    fn lines(&self) -> Result<Lines<Reader<'_>>, LogError> {
+        Lines::new(self.name.clone(), Reader { file: &self.file, offset: 0 })
+    }
+
+    fn index(&self) -> Result<&Index, LogError> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let index = Index::build(self.lines()?)?;
+        Ok(self.index.get_or_init(|| index))
+    }
+
+    fn read<T>(
+        &self,
+        entry: &Entry,
+        decode: impl Fn(RawEvent) -> Result<T, LogError>,
+    ) -> Result<T, LogError> {
+        let mut line = vec![0; entry.span.length as usize];
+        let read = self.file.read_exact_at(&mut line, entry.span.offset);
+        read.map_err(|error| cannot_read(&self.name, error))?;
+        let mut parser = Parser::default();
+        match text_of(&line).and_then(|text| parser.parse(text)) {
+            Some(Row::Event(event)) if event.seq == entry.seq => decode(event),
+            _ => Err(cannot_read(&self.name, "it changed while it was being read")),
+        }
+    }
+
+    fn stored(&self, entry: &Entry) -> Result<Stored, LogError> {
+        self.read(entry, |event| event.stored())
+    }
+}
+
+/// A pipe can be read only once, so it is copied to a file that has no name.
+fn open_for_lookups(path: &Path) -> io::Result<File> {
+    let spool = |input: &mut dyn Read| {
+        let mut copy = tempfile::tempfile()?;
+        io::copy(input, &mut copy).map(|_| copy)
+    };
+    if path == "-" {
+        return spool(&mut io::stdin());
+    }
+    let mut file = File::open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { spool(&mut file) }
+}
+
+impl History for ExportFile {
+    async fn head(&self) -> Result<Head, LogError> {
+        Ok(self.index()?.head)
+    }
+
+    async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
+        let entries = self.index()?.matching(filter).take(PAGE);
+        let events = entries.map(|entry| self.stored(entry)).collect::<Result<_, _>>()?;
+        Ok(filter.pass(events))
+    }
+
+    async fn event_from(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
+        self.index()?.from(seq).first().map(|entry| self.stored(entry)).transpose()
+    }
+
+    async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
+        let index = self.index()?;
+        let mut contents = HashMap::default();
+        for &seq in seqs {
+            if let Some(entry) = index.from(seq).first().filter(|entry| entry.seq == seq)
+                && let Some(content) = self.read(entry, |event| event.decode_content())?
+            {
+                contents.insert(seq, Arc::new(content));
+            }
+        }
+        Ok(contents)
+    }
+
+    async fn scan_rows<E: From<LogError> + Send>(
+        &self,
+        scan: Scan,
+        mut each: impl FnMut(Row<'_>) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let mut lines = self.lines()?;
+        while let Some(row) = lines.next_row()? {
+            match row.seq() {
+                Some(seq) if seq > scan.until => break,
+                Some(seq) if seq <= scan.after => {}
+                _ => each(row)?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn length_hint(&self) -> Option<Seq> {
+        self.index.get().map(|index| index.head.seq)
+    }
+}

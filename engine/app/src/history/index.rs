@@ -1,0 +1,69 @@
+//! Where each event is in an export, with just enough about it to filter without reading it.
+
+use std::io::Read;
+
+use clawtrail_schemas::{Envelope, Seq};
+use indexmap::IndexSet;
+
+use super::lines::Span;
+use super::{Lines, Row};
+use crate::log::{Filter, Head, LogError};
+
+#[derive(Default)]
+pub(super) struct Index {
+    entries: Vec<Entry>,
+    kinds: IndexSet<String, foldhash::fast::RandomState>,
+    pub head: Head,
+}
+
+pub(super) struct Entry {
+    pub seq: Seq,
+    pub span: Span,
+    /// Zero for no session.
+    session_hash: i64,
+    kind: u32,
+}
+
+impl Index {
+    pub fn build(mut lines: Lines<impl Read>) -> Result<Self, LogError> {
+        let mut index = Self::default();
+        while let Some((row, span)) = lines.next_with_span()? {
+            let event = match row {
+                Row::Event(event) => event,
+                Row::Start(_) | Row::StandIn { .. } => continue,
+                Row::Damaged(problem) => return Err(LogError::Damaged(problem)),
+            };
+            let seq = event.seq;
+            if seq <= index.head.seq {
+                return Err(LogError::Damaged(format!("event {seq} is out of order")));
+            }
+            let envelope = Envelope::read(event.facts)
+                .map_err(|error| LogError::Unreadable { seq, problem: error.to_string() })?;
+            let kind = index.number_of(envelope.kind);
+            let session_hash = envelope.session_hash().unwrap_or_default();
+            index.entries.push(Entry { seq, span, session_hash, kind });
+            index.head = Head { seq, hash: event.hash };
+        }
+        Ok(index)
+    }
+
+    pub fn from(&self, seq: Seq) -> &[Entry] {
+        &self.entries[self.entries.partition_point(|entry| entry.seq < seq)..]
+    }
+
+    pub fn matching(&self, filter: &Filter) -> impl Iterator<Item = &Entry> {
+        let session_hash = filter.session.as_ref().map(|session| session.index_hash());
+        let prefix = filter.type_prefix.as_deref().unwrap_or_default();
+        let is_wanted: Vec<_> = self.kinds.iter().map(|kind| kind.starts_with(prefix)).collect();
+        self.from(filter.after.next())
+            .iter()
+            .take_while(|entry| entry.seq <= filter.until)
+            .filter(move |entry| is_wanted[entry.kind as usize])
+            .filter(move |entry| session_hash.is_none_or(|hash| hash == entry.session_hash))
+    }
+
+    fn number_of(&mut self, kind: &str) -> u32 {
+        let known = self.kinds.get_index_of(kind);
+        known.unwrap_or_else(|| self.kinds.insert_full(kind.to_owned()).0) as u32
+    }
+}

@@ -1,0 +1,121 @@
+//! Events to read, whether from the log in Postgres or from an export of it.
+
+mod file;
+mod index;
+mod lines;
+mod row;
+mod rules;
+mod text;
+
+pub use file::ExportFile;
+pub use lines::Lines;
+pub use row::{Columns, RawContent, RawEvent, Row};
+pub use rules::ConfigPeriod;
+
+use std::sync::Arc;
+
+use clawtrail_core::{Person, Rules};
+use clawtrail_schemas::{Content, Seq, Timestamp};
+use foldhash::HashMap;
+
+use crate::log::{Filter, Head, LogError, Stored};
+
+/// What a scan reads. The default is all of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Scan {
+    pub after: Seq,
+    /// Inclusive.
+    pub until: Seq,
+    /// Without it, Postgres sends far less.
+    pub with_content: bool,
+}
+
+impl Default for Scan {
+    fn default() -> Self {
+        Self { after: Seq::ZERO, until: Seq::END, with_content: true }
+    }
+}
+
+/// The events that a filtered export leaves out are simply absent.
+pub trait History: Sync {
+    fn head(&self) -> impl Future<Output = Result<Head, LogError>> + Send;
+
+    /// The next events in order, past which it moves the filter. `None` at the end.
+    fn next_page(
+        &self,
+        filter: &mut Filter,
+    ) -> impl Future<Output = Result<Option<Vec<Stored>>, LogError>> + Send;
+
+    /// The event at `seq`, or else the first one after it.
+    fn event_from(&self, seq: Seq)
+    -> impl Future<Output = Result<Option<Stored>, LogError>> + Send;
+
+    /// Leaves out the events whose content is absent, erased or withheld.
+    fn contents(
+        &self,
+        seqs: &[Seq],
+    ) -> impl Future<Output = Result<HashMap<Seq, Arc<Content>>, LogError>> + Send;
+
+    /// Every row in order, as of one moment and in bounded memory. Nothing is decoded or checked.
+    fn scan_rows<E: From<LogError> + Send>(
+        &self,
+        scan: Scan,
+        each: impl FnMut(Row<'_>) -> Result<(), E> + Send,
+    ) -> impl Future<Output = Result<(), E>> + Send;
+
+    /// The last position, where that is known without reading everything. For showing progress.
+    fn length_hint(&self) -> impl Future<Output = Option<Seq>> + Send;
+
+    /// [`History::scan_rows`] for those who want only events.
+    fn scan<E: From<LogError> + Send>(
+        &self,
+        scan: Scan,
+        mut each: impl FnMut(RawEvent<'_>) -> Result<(), E> + Send,
+    ) -> impl Future<Output = Result<(), E>> + Send {
+        self.scan_rows(scan, move |row| match row {
+            Row::Event(event) => each(event),
+            Row::Start(_) | Row::StandIn { .. } => Ok(()),
+            Row::Damaged(problem) => Err(LogError::Damaged(problem).into()),
+        })
+    }
+
+    fn event(&self, seq: Seq) -> impl Future<Output = Result<Option<Stored>, LogError>> + Send {
+        async move { Ok(self.event_from(seq).await?.filter(|event| event.record.seq == seq)) }
+    }
+
+    /// The last event before `time`, by bisection: the log's time never runs backwards.
+    fn position_before(
+        &self,
+        time: Timestamp,
+    ) -> impl Future<Output = Result<Seq, LogError>> + Send {
+        async move {
+            let (mut before, mut not_before) = (Seq::ZERO, self.head().await?.seq.next());
+            while before.next() < not_before {
+                let middle = Seq(before.0.midpoint(not_before.0));
+                match self.event_from(middle).await? {
+                    Some(event) if event.record.at < time => before = event.record.seq.max(middle),
+                    _ => not_before = middle,
+                }
+            }
+            Ok(before)
+        }
+    }
+
+    /// Which config was in force when, oldest first.
+    fn config_periods(&self) -> impl Future<Output = Result<Vec<ConfigPeriod>, LogError>> + Send {
+        rules::config_periods(self)
+    }
+
+    /// A reader who may not see content gets the default config.
+    fn latest_rules(&self) -> impl Future<Output = Result<Rules, LogError>> + Send {
+        rules::latest(self)
+    }
+
+    /// The inner error says what to type instead.
+    fn person(
+        &self,
+        typed: &str,
+    ) -> impl Future<Output = Result<Result<Person, String>, LogError>> + Send {
+        rules::person(self, typed)
+    }
+}

@@ -1,0 +1,71 @@
+//! Streaming the whole table. A binary `COPY` is one snapshot, and its rows are read in place.
+
+use clawtrail_schemas::{Digest, Seq};
+use futures_util::TryStreamExt;
+
+use super::copy::{self, Fields};
+use super::{Log, LogError, from_sql, to_sql};
+use crate::history::{Columns, RawContent, RawEvent, Row, Scan};
+
+impl Log {
+    pub(crate) async fn may_read_content(&self) -> Result<bool, LogError> {
+        let select = "SELECT has_column_privilege('clawtrail.events', 'content', 'SELECT') \
+            AND has_column_privilege('clawtrail.events', 'salt', 'SELECT') \
+            FROM (SELECT count(*) FROM clawtrail.events WHERE false) AS fails_if_there_is_no_log";
+        Ok(sqlx::query_scalar(select).fetch_one(&self.pool).await?)
+    }
+}
+
+pub(super) async fn rows<E: From<LogError>>(
+    log: &Log,
+    scan: Scan,
+    mut each: impl FnMut(Row<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let with_content = log.may_read_content().await? && scan.with_content;
+    // A connection that is left in the middle of a COPY is of no use to the pool.
+    let mut connection = log.pool.acquire().await.map_err(LogError::from)?.detach();
+    let statement = statement(scan, with_content);
+    let mut messages = connection.copy_out_raw(&statement).await.map_err(LogError::from)?;
+    // Postgres sends one row a message.
+    while let Some(message) = messages.try_next().await.map_err(LogError::from)? {
+        let Some(fields) = Fields::of_message(&message) else { continue };
+        each(match event(fields, with_content) {
+            Some(event) => Row::Event(event),
+            None => Row::Damaged("a row of clawtrail.events has a malformed column".to_owned()),
+        })?;
+    }
+    Ok(())
+}
+
+fn statement(scan: Scan, with_content: bool) -> String {
+    let content = if with_content { ", salt, content" } else { "" };
+    // A row slipped in before the first one must not go unseen.
+    let first = if scan.after == Seq::ZERO { i64::MIN + 1 } else { to_sql(scan.after.next()) };
+    format!(
+        "COPY (SELECT seq, at, session_hash, type, once_key, hash, facts{content} \
+        FROM clawtrail.events WHERE seq BETWEEN {first} AND {} ORDER BY seq) \
+        TO STDOUT (FORMAT binary)",
+        to_sql(scan.until)
+    )
+}
+
+fn event(mut fields: Fields<'_>, with_content: bool) -> Option<RawEvent<'_>> {
+    let seq = from_sql(copy::bigint(fields.take()?)?);
+    let columns = Columns {
+        at_micros: copy::bigint(fields.take()?)?.saturating_add(copy::EPOCH_MICROS),
+        session_hash: fields.take().and_then(copy::bigint),
+        kind: str::from_utf8(fields.take()?).ok()?,
+        once_key: fields.take(),
+    };
+    let hash = Digest(fields.take()?.try_into().ok()?);
+    let facts = str::from_utf8(fields.take()?).ok()?;
+    let content = match (fields.take(), fields.take()) {
+        _ if !with_content => RawContent::Unread,
+        (None, None) => RawContent::Absent,
+        (salt, json) => RawContent::Present {
+            salt: salt.unwrap_or_default(),
+            json: str::from_utf8(json.unwrap_or_default()).ok()?,
+        },
+    };
+    Some(RawEvent { seq, facts, hash, content, columns: Some(columns) })
+}
