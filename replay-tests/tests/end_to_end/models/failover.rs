@@ -83,6 +83,9 @@ async fn f16_misleading_errors_get_the_right_class_and_the_log_keeps_their_statu
     assert_eq!(rest_seconds(&events), [600, 30, 30, 30]);
     assert_eq!(count(&events, "compaction.started"), 0);
     assert!(rig.site.process_log().contains("the key d:default is set aside until"));
+    let listed = rig.site.run(&["cooldowns", "list"]).await.out;
+    let shows_it = |line: &str| line.contains("d:default") && line.contains("auth");
+    assert!(listed.lines().any(shows_it), "{listed}");
 }
 
 #[tokio::test]
