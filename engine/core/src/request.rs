@@ -14,6 +14,9 @@ use crate::compaction::{Identifiers, level};
 
 /// For the mark in a shortened text, and what frames it.
 const MARK_TOKENS: u32 = 32;
+/// Said last as well as first, or a small model carries the conversation on.
+const CLOSING: &str = "</conversation>\n\nSummarise that conversation from its start, in plain \
+    prose: its goals, facts and open requests.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ask {
@@ -105,7 +108,7 @@ impl Ask {
                     let tokens_max = each_max.into_iter().chain(limit(passage)).min();
                     text.extend(content.map(|content| retold(content, tokens_max)));
                 }
-                text.push_str("</conversation>\n\nSummarise that conversation.");
+                text.push_str(CLOSING);
                 if let Some(focus) = contents.next().flatten() {
                     text = format!("{text} Focus on: {}", focus.text());
                 }
