@@ -8,6 +8,7 @@ use clawtrail_schemas::{AgentId, Event, Record, SessionKey};
 use crate::Error;
 use crate::config::spelling::choose_from;
 use crate::descent::Descent;
+use crate::history::History;
 use crate::log::{Filter, Log, LogError, Stored};
 use crate::operations::When;
 

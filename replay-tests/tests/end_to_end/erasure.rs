@@ -56,11 +56,13 @@ async fn f47_a_persons_words_go_from_everywhere_and_the_log_still_verifies_and_r
     text(&rig.site, &["sessions", "branch", &key("ann"), &checkpoint, "--as", "copy"]).await;
     text(&rig.site, &["sessions", "compact", "copy"]).await;
     // A turn is in flight, and a reply is on its way.
+    let (sent, asked) = (rig.receiver.count(), rig.model.count());
     rig.receiver.hold(|_| true);
     rig.say("sending", "a1", SECRET).await;
-    rig.receiver.wait_for(rig.receiver.count().max(4) + 1).await;
+    rig.receiver.wait_for(sent + 1).await;
     rig.model.hold(|_| true);
     rig.say("thinking", "a1", SECRET).await;
+    rig.model.wait_for(asked + 2).await;
 
     let erased = one(&rig.site, &["erase", "--person", "webhook:a2", "--yes"]).await;
     assert_eq!(erased["sessions"].as_array().unwrap().len(), 3);

@@ -16,7 +16,9 @@ mod init;
 mod models;
 mod operate;
 mod progress;
+mod prompt;
 mod recovery;
+mod replay;
 mod reply;
 mod report;
 mod route;
@@ -82,6 +84,10 @@ enum Command {
     Events(events::Args),
     /// Write the log, or a part of it, as JSON Lines
     Export(export::Args),
+    /// Show the request of a model call, rebuilt from the log and checked
+    Prompt(prompt::Args),
+    /// Decide everything in the log again, or see what another config would change
+    Replay(replay::Args),
     /// Erase what a person wrote, a session, or all that is old. The events stay
     Erase(erase::Args),
     /// List, show, stop, reset, compact, restore and branch sessions
@@ -150,6 +156,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Recovery(args) => recovery::run(&context, &args).await,
             Command::Events(args) => events::run(&context, args).await,
             Command::Export(args) => export::run(&context, args).await,
+            Command::Prompt(args) => prompt::run(&context, args).await,
+            Command::Replay(args) => replay::run(&context, args).await,
             Command::Erase(args) => erase::run(&context, args).await,
             Command::Sessions(args) => operate::run(&context, args).await,
             Command::Subagents(args) => operate::run(&context, args).await,

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::context::Context;
 use crate::Error;
-use crate::history::{ConfigPeriod, ExportFile, History, Row, Scan};
+use crate::history::{ConfigPeriod, ExportFile, History, RawEvent, Row, Scan};
 use crate::log::{Filter, Head, Log, LogError, Stored};
 use crate::servers::{self, Server};
 
@@ -59,6 +59,14 @@ impl History for Source {
 
     async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
         either!(self, contents(seqs))
+    }
+
+    async fn each_of(
+        &self,
+        seqs: &[Seq],
+        each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
+    ) -> Result<(), LogError> {
+        either!(self, each_of(seqs, each))
     }
 
     async fn scan_rows<E: From<LogError> + Send>(

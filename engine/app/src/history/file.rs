@@ -62,7 +62,7 @@ impl ExportFile {
     fn read<T>(
         &self,
         entry: &Entry,
-        decode: impl Fn(RawEvent) -> Result<T, LogError>,
+        decode: impl FnOnce(RawEvent) -> Result<T, LogError>,
     ) -> Result<T, LogError> {
         let mut line = vec![0; entry.span.length as usize];
         let read = self.file.read_exact_at(&mut line, entry.span.offset);
@@ -108,16 +108,24 @@ impl History for ExportFile {
     }
 
     async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
-        let index = self.index()?;
         let mut contents = HashMap::default();
-        for &seq in seqs {
-            if let Some(entry) = index.from(seq).first().filter(|entry| entry.seq == seq)
-                && let Some(content) = self.read(entry, |event| event.decode_content())?
-            {
-                contents.insert(seq, Arc::new(content));
-            }
-        }
+        let take = |event: RawEvent| {
+            contents.extend(event.decode_content()?.map(|content| (event.seq, Arc::new(content))));
+            Ok(())
+        };
+        self.each_of(seqs, take).await?;
         Ok(contents)
+    }
+
+    async fn each_of(
+        &self,
+        seqs: &[Seq],
+        mut each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
+    ) -> Result<(), LogError> {
+        let index = self.index()?;
+        let mut entries =
+            seqs.iter().filter_map(|&seq| index.from(seq).first().filter(|it| it.seq == seq));
+        entries.try_for_each(|entry| self.read(entry, &mut each))
     }
 
     async fn scan_rows<E: From<LogError> + Send>(

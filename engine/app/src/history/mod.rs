@@ -3,12 +3,14 @@
 mod file;
 mod index;
 mod lines;
+mod request;
 mod row;
 mod rules;
 mod text;
 
 pub use file::ExportFile;
 pub use lines::Lines;
+pub use request::PastRequest;
 pub use row::{Columns, RawContent, RawEvent, Row};
 pub use rules::ConfigPeriod;
 
@@ -55,6 +57,13 @@ pub trait History: Sync {
         &self,
         seqs: &[Seq],
     ) -> impl Future<Output = Result<HashMap<Seq, Arc<Content>>, LogError>> + Send;
+
+    /// Those of these events that are there, in any order.
+    fn each_of(
+        &self,
+        seqs: &[Seq],
+        each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
+    ) -> impl Future<Output = Result<(), LogError>> + Send;
 
     /// Every row in order, as of one moment and in bounded memory. Nothing is decoded or checked.
     fn scan_rows<E: From<LogError> + Send>(

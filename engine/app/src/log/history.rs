@@ -6,7 +6,7 @@ use clawtrail_schemas::{Content, Seq};
 use foldhash::HashMap;
 
 use super::{Filter, Head, Log, LogError, Stored, read, scan, to_sql};
-use crate::history::{ConfigPeriod, History, Row, Scan};
+use crate::history::{ConfigPeriod, History, RawEvent, Row, Scan};
 
 impl History for Log {
     async fn head(&self) -> Result<Head, LogError> {
@@ -26,6 +26,14 @@ impl History for Log {
 
     async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
         Log::contents(self, seqs).await
+    }
+
+    async fn each_of(
+        &self,
+        seqs: &[Seq],
+        each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
+    ) -> Result<(), LogError> {
+        scan::each_of(self, seqs, each).await
     }
 
     async fn scan_rows<E: From<LogError> + Send>(

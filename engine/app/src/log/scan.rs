@@ -19,12 +19,39 @@ impl Log {
 pub(super) async fn rows<E: From<LogError>>(
     log: &Log,
     scan: Scan,
+    each: impl FnMut(Row<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    // A row slipped in before the first one must not go unseen.
+    let first = if scan.after == Seq::ZERO { i64::MIN + 1 } else { to_sql(scan.after.next()) };
+    let which = format!("BETWEEN {first} AND {}", to_sql(scan.until));
+    copy_out(log, &which, scan.with_content, each).await
+}
+
+pub(super) async fn each_of(
+    log: &Log,
+    seqs: &[Seq],
+    mut each: impl FnMut(RawEvent<'_>) -> Result<(), LogError>,
+) -> Result<(), LogError> {
+    let positions: Vec<_> = seqs.iter().map(|seq| to_sql(*seq).to_string()).collect();
+    let which = format!("= ANY('{{{}}}'::bigint[])", positions.join(","));
+    copy_out(log, &which, true, |row| match row {
+        Row::Event(event) => each(event),
+        _ => Ok(()),
+    })
+    .await
+}
+
+/// `which` is a condition on `seq`. A `COPY` takes no parameters.
+async fn copy_out<E: From<LogError>>(
+    log: &Log,
+    which: &str,
+    with_content: bool,
     mut each: impl FnMut(Row<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let with_content = log.may_read_content().await? && scan.with_content;
+    let with_content = log.may_read_content().await? && with_content;
     // A connection that is left in the middle of a COPY is of no use to the pool.
     let mut connection = log.pool.acquire().await.map_err(LogError::from)?.detach();
-    let statement = statement(scan, with_content);
+    let statement = statement(which, with_content);
     let mut messages = connection.copy_out_raw(&statement).await.map_err(LogError::from)?;
     // Postgres sends one row a message.
     while let Some(message) = messages.try_next().await.map_err(LogError::from)? {
@@ -37,15 +64,11 @@ pub(super) async fn rows<E: From<LogError>>(
     Ok(())
 }
 
-fn statement(scan: Scan, with_content: bool) -> String {
+fn statement(which: &str, with_content: bool) -> String {
     let content = if with_content { ", salt, content" } else { "" };
-    // A row slipped in before the first one must not go unseen.
-    let first = if scan.after == Seq::ZERO { i64::MIN + 1 } else { to_sql(scan.after.next()) };
     format!(
         "COPY (SELECT seq, at, session_hash, type, once_key, hash, facts{content} \
-        FROM clawtrail.events WHERE seq BETWEEN {first} AND {} ORDER BY seq) \
-        TO STDOUT (FORMAT binary)",
-        to_sql(scan.until)
+        FROM clawtrail.events WHERE seq {which} ORDER BY seq) TO STDOUT (FORMAT binary)"
     )
 }
 
