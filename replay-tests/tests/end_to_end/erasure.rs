@@ -13,10 +13,10 @@ const SECRET: &str = "porcupine";
 fn parrot(chat: &Chat) -> Answer {
     match chat.last().strip_prefix("delegate ") {
         Some(task) if !chat.follows_tool() => Answer::spawn(task),
-        _ if chat.tools.is_empty() => Answer::Text(format!(
-            "Summary: {}",
-            chat.last().contains(SECRET).then_some(SECRET).unwrap_or("-")
-        )),
+        _ if chat.tools.is_empty() && chat.last().contains(SECRET) => {
+            Answer::Text(SECRET.to_owned())
+        }
+        _ if chat.tools.is_empty() => Answer::Text("so far".to_owned()),
         _ if chat.follows_tool() => Answer::Text("started".to_owned()),
         _ => Answer::Text(format!("echo: {}", chat.report().unwrap_or(chat.last()))),
     }
