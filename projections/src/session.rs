@@ -32,6 +32,8 @@ pub struct Session {
     pub model: Option<ModelRef>,
     /// Its latest answer came from a fallback.
     pub on_fallback: bool,
+    /// The models found fault with the request of its latest turn.
+    pub was_refused: bool,
     /// The keys that have worked for it, the latest last, and that of the latest request.
     pub worked: Vec<ProfileId>,
     asked: Option<ProfileId>,
@@ -105,6 +107,10 @@ impl Session {
                     self.worked.retain(|earlier| *earlier != profile);
                     push_bounded(&mut self.worked, profile, PROFILES_MAX);
                 }
+            }
+            Event::TurnEnded(ended) => {
+                self.was_refused =
+                    !ended.forgotten && ended.error.as_ref().is_some_and(|it| it.is_refusal());
             }
             Event::FallbackStarted(_) => self.on_fallback = true,
             Event::FallbackEnded(_) => self.on_fallback = false,

@@ -1,6 +1,6 @@
 //! What a session's model reads, in order.
 
-use clawtrail_schemas::events::{ContextShortened, Rejected, TurnStarted};
+use clawtrail_schemas::events::{ContextShortened, Rejected, TurnEnded, TurnStarted};
 use clawtrail_schemas::{Event, Passage, PassageKind, Record, Seq};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ impl Transcript {
                 }
             }
             Event::ToolFinished(_) => self.passages.push(passage(PassageKind::Result)),
-            Event::TurnEnded(ended) if ended.forgotten => self.passages.truncate(self.before_turn),
+            Event::TurnEnded(ended) if ended.forgotten => self.forget_turn(ended),
             Event::ContextShortened(shortened) => self.shorten(record, shortened),
             Event::CompactionCompleted(completed) => {
                 self.summarise(completed.entries as usize, passage(PassageKind::Summary));
@@ -135,6 +135,17 @@ impl Transcript {
             }
             Event::SessionReset(_) | Event::SessionErased(_) => *self = Self::default(),
             _ => {}
+        }
+    }
+
+    fn forget_turn(&mut self, ended: &TurnEnded) {
+        self.passages.truncate(self.before_turn);
+        if ended.error.is_some() {
+            let is_answer = |it: &Passage| {
+                matches!(it.kind, PassageKind::Reply | PassageKind::Result | PassageKind::Summary)
+            };
+            self.before_turn = self.passages.iter().rposition(is_answer).map_or(0, |last| last + 1);
+            self.passages.truncate(self.before_turn);
         }
     }
 

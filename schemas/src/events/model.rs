@@ -145,6 +145,16 @@ pub struct FallbackSummaryError {
     pub soonest_cooldown_expiry: Option<Timestamp>,
 }
 
+impl FallbackSummaryError {
+    /// Whether each model that was called found fault with the request itself.
+    pub fn is_refusal(&self) -> bool {
+        let is_call =
+            |attempt: &&Attempt| attempt.profile.is_some() && attempt.resting_until.is_none();
+        let mut calls = self.attempts.iter().filter(is_call).peekable();
+        calls.peek().is_some() && calls.all(|call| call.reason == FailureReason::Format)
+    }
+}
+
 /// A session's answer came from another model than its first choice, as the one before had not.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FallbackStarted {

@@ -67,7 +67,8 @@ pub struct TurnEnded {
     pub reply: Option<Seq>,
     /// Nothing more will come of that message in this session: no subagent is out, no result waits.
     pub settled: bool,
-    /// The turn leaves the transcript, since no later turn could run with it there.
+    /// The turn leaves the transcript, since no later turn could run with it there. If the models
+    /// refused it, so do the unanswered messages before it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forgotten: bool,
     pub duration_ms: u64,

@@ -114,7 +114,11 @@ fn zones_prices_windows_and_the_identifier_policy_are_checked() {
     );
     assert_lines(
         &checked.warnings,
-        &[("main.json5:3", "give it in tokens"), ("main.json5:4", "the price of one token")],
+        &[
+            ("main.json5:3", "give it in tokens"),
+            ("main.json5:4", "the price of one token"),
+            ("main.json5:5 agents", "the prompt of main takes about"),
+        ],
     );
     assert_eq!(
         checked.ignored,

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use clawtrail_projections::{Compacting, Turn};
 use clawtrail_schemas::events::{
-    CompactionFailure, CompactionTrigger, CooldownProbed, FailureReason, FallbackSummaryError,
-    Lane, ModelRequested, TurnOutcome,
+    CompactionFailure, CompactionTrigger, CooldownProbed, FallbackSummaryError, Lane,
+    ModelRequested, TurnOutcome,
 };
 use clawtrail_schemas::{ModelRef, SessionKey, Timestamp};
 
@@ -58,23 +58,22 @@ pub(crate) fn next(trail: &mut Trail, session: &SessionKey, turn: &Turn, since: 
     Move::Made
 }
 
-/// A message that every model refuses would have all later ones refused with it.
+/// A message that every model refuses would have all later ones refused with it. It takes a
+/// second refusal to show that.
 fn give_up(
     trail: &Trail,
     session: &SessionKey,
     turn: &Turn,
     error: FallbackSummaryError,
 ) -> Ending {
-    let called = &turn.tries().failed;
-    let is_refused =
-        !called.is_empty() && called.iter().all(|it| it.reason == FailureReason::Format);
-    let forgotten = is_refused && turn::may_be_forgotten(trail, session, turn);
+    let is_refused = error.is_refusal();
+    let is_stuck = is_refused && trail.session(session).was_refused;
+    let forgotten = is_stuck && turn::may_be_forgotten(trail, session, turn);
     let mut notice = notice::no_answer(&error, trail.now);
     if forgotten {
-        notice.push_str(" That message is left out of the conversation.");
-    }
-    if is_refused {
-        notice.push_str(" If others are refused too, /new may help.");
+        notice.push_str(" The messages since my last answer are left out of the conversation.");
+    } else if is_stuck {
+        notice.push_str(" Starting afresh with /new may help.");
     }
     Ending {
         error: Some(error.into()),

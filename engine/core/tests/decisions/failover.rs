@@ -277,7 +277,10 @@ fn a_message_that_every_model_refuses_leaves_the_conversation() {
     world.reply(text("1"));
     world.say("a", "forbidden");
     fail_until_given_up(&mut world, |_| Format);
-    assert!(world.replies()[1].contains("left out of the conversation"));
+    world.say("a", "hello?");
+    assert_eq!(world.context(), ["one", "1", "forbidden", "hello?"]);
+    fail_until_given_up(&mut world, |_| Format);
+    assert!(world.replies()[2].contains("left out of the conversation"));
     world.say("a", "two");
     assert_eq!(world.context(), ["one", "1", "two"]);
 }

@@ -104,9 +104,8 @@ async fn f17_when_every_model_fails_there_is_one_notice_and_the_message_stays_on
 
     let mut called = rig.models_called();
     called.sort();
-    // Each failure that may pass gets one probe, and a server error two retries before that.
-    let expected =
-        ["broken", "broken", "broken", "broken", "fussy", "limited", "limited", "unpaid"];
+    // A rate limit gets one probe, and a server error two retries.
+    let expected = ["broken", "broken", "broken", "fussy", "limited", "limited", "unpaid"];
     assert_eq!(called, expected);
     let ends = facts(&rig.site.events().await, "cooldown.started", "until");
     let soonest = ends.iter().map(time).min().unwrap().to_utc().format("at %H:%M:%S UTC");
