@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step,
-    SubagentRegistry,
+    SubagentRegistry, Tokens,
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 3;
+pub const FOLD_VERSION: i32 = 4;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -29,6 +29,7 @@ pub struct State {
     pub conversations: Conversations,
     pub pairing: Pairing,
     pub cooldowns: Cooldowns,
+    pub tokens: Tokens,
 }
 
 impl State {
@@ -53,6 +54,7 @@ impl State {
         self.deliveries.apply(record);
         self.pairing.apply(record);
         self.cooldowns.apply(record);
+        self.tokens.apply(record);
     }
 
     /// Whether a step was begun by an earlier gateway, so that no result will ever come.

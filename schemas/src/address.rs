@@ -17,13 +17,11 @@ pub struct Address {
 }
 
 impl Address {
-    /// Where RPC clients read their replies.
-    pub const OPERATOR: Self = Self {
-        channel: ChannelId::WEBCHAT,
-        account_id: AccountId::DEFAULT,
-        to: ExternalId::OPERATOR,
-        thread_id: None,
-    };
+    /// Where the RPC clients that hold this token read their replies.
+    pub fn of_token(name: impl Into<ExternalId>) -> Self {
+        let (channel, account_id) = (ChannelId::WEBCHAT, AccountId::DEFAULT);
+        Self { channel, account_id, to: name.into(), thread_id: None }
+    }
 }
 
 /// The message that set a piece of work off. Subagents inherit it, so results find their way back.

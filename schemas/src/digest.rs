@@ -88,12 +88,12 @@ pub struct ShortDigest(#[serde(with = "const_hex::serde::no_prefix")] pub [u8; 8
 pub struct OnceKey(pub [u8; 16]);
 
 impl OnceKey {
-    pub fn of_spawn(key: &ExternalId) -> Self {
-        Self::of(&["spawn", key.as_str()])
+    pub fn of_spawn(token: &ExternalId, key: &ExternalId) -> Self {
+        Self::of(&["spawn", token.as_str(), key.as_str()])
     }
 
-    pub fn of_send(key: &ExternalId) -> Self {
-        Self::of(&["send", key.as_str()])
+    pub fn of_send(token: &ExternalId, key: &ExternalId) -> Self {
+        Self::of(&["send", token.as_str(), key.as_str()])
     }
 
     pub fn of_run(run: RunId) -> Self {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{DecodeError, Digest, Event, OnceKey, Seq, SessionKey, Timestamp};
+use crate::{Actor, DecodeError, Digest, Event, OnceKey, Seq, SessionKey, Timestamp};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +18,8 @@ pub struct Envelope<'a> {
     session: Option<Text<'a>>,
     #[serde(borrow)]
     data: &'a RawValue,
+    #[serde(borrow)]
+    actor: Option<&'a RawValue>,
     pub content_digest: Option<Digest>,
 }
 
@@ -47,6 +49,8 @@ impl<'a> Envelope<'a> {
         if Event::KINDS.contains(&self.kind) && !Event::ONCE_KINDS.contains(&self.kind) {
             return Ok(None);
         }
-        Ok(self.event()?.once_key())
+        let actor = self.actor.map(|actor| serde_json::from_str::<Actor>(actor.get()));
+        let actor = actor.transpose().map_err(DecodeError::Envelope)?;
+        Ok(self.event()?.once_key(actor.as_ref()))
     }
 }

@@ -31,7 +31,7 @@ pub use envelope::Envelope;
 pub use events::Event;
 pub use ids::{
     AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, ProfileId,
-    RunId, Seq,
+    RunId, Seq, TokenName,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::to_json;

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::json::is_default;
-use crate::{AgentId, Content, Digest, Event, EventId, ExternalId, Seq, SessionKey, Timestamp};
+use crate::{
+    AgentId, Content, Digest, Event, EventId, ExternalId, OnceKey, Seq, SessionKey, Timestamp,
+    TokenName,
+};
 
 /// The facts of one event. They are kept for good.
 #[derive(Debug, Clone, PartialEq)]
@@ -40,11 +43,26 @@ pub struct Entry {
 pub enum Actor {
     /// Someone on a channel.
     Sender(ExternalId),
-    /// The holder of a gateway token.
+    /// The holder of the token with this name.
     Token(ExternalId),
     ConfigFile,
     /// The gateway process itself, starting or stopping.
     Gateway,
+}
+
+impl Actor {
+    pub fn token(&self) -> Option<&ExternalId> {
+        match self {
+            Self::Token(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl From<TokenName> for Actor {
+    fn from(name: TokenName) -> Self {
+        Self::Token(name.into())
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +104,10 @@ struct Facts<'a, Data> {
 impl Record {
     pub fn agent(&self) -> Option<AgentId> {
         self.session.as_ref().map(SessionKey::agent)
+    }
+
+    pub fn once_key(&self) -> Option<OnceKey> {
+        self.event.once_key(self.actor.as_ref())
     }
 
     /// The bytes that are hashed, stored and published. Only the writer calls this, and only once.

@@ -3,22 +3,27 @@
 mod checkpoints;
 mod cooldowns;
 mod erasure;
+mod subscription;
+mod tokens;
 mod usage;
 mod views;
 
 pub use checkpoints::*;
 pub use cooldowns::*;
 pub use erasure::*;
+pub use subscription::*;
+pub use tokens::*;
 pub use usage::*;
 pub use views::*;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::{FallbackSummaryError, LiveWork, TurnOutcome};
+use crate::events::{FallbackSummaryError, LiveWork, TokenScope, TurnOutcome};
 use crate::upload::Upload;
-use crate::{AgentId, ExternalId, Seq, SessionKey};
+use crate::{AgentId, ExternalId, Seq, SessionKey, TokenName};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Request<Params> {
@@ -62,6 +67,9 @@ pub struct ConnectAuth {
 #[serde(rename_all = "camelCase")]
 pub struct Hello {
     pub version: String,
+    /// Whom the token stands for, and what it may do.
+    pub name: TokenName,
+    pub scopes: BTreeSet<TokenScope>,
     pub methods: Vec<String>,
     pub max_frame_bytes: usize,
 }
@@ -89,6 +97,9 @@ pub struct AgentParams {
 #[serde(rename_all = "camelCase")]
 pub struct WaitParams {
     pub run_id: ExternalId,
+    /// The token whose run it is. Unset, it is the caller's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_by: Option<TokenName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
     #[serde(default)]

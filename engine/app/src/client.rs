@@ -23,7 +23,8 @@ pub enum ClientError {
     #[error("the connection to the gateway was lost. What it had accepted is safe; connect again")]
     Disconnected,
     #[error(
-        "the gateway refused the token. Set CLAWTRAIL_TOKEN to the one that it was started with"
+        "the gateway refused the token. Set CLAWTRAIL_TOKEN to the one that it was started with, or to \
+         a named one that is not revoked"
     )]
     BadToken,
     #[error("{message}")]

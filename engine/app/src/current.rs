@@ -1,4 +1,4 @@
-//! A value that a reload replaces. Work that has taken the old one keeps it to the end.
+//! A value that a reload or a commit replaces. Work that has taken the old one keeps it to the end.
 
 use std::sync::Arc;
 
@@ -22,6 +22,11 @@ impl<T> Current<T> {
 
     pub fn set(&self, value: impl Into<Arc<T>>) {
         self.0.send_replace(value.into());
+    }
+
+    /// Resolves as soon as the value passes the test, which may be at once.
+    pub async fn until(&self, test: impl Fn(&T) -> bool) {
+        let _ = self.0.subscribe().wait_for(|value| test(value)).await;
     }
 }
 

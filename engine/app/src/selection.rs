@@ -187,7 +187,7 @@ pub(crate) fn session_key(text: &str, owner: &AgentId) -> Result<SessionKey, Str
 }
 
 /// A typo would otherwise look like proof that nothing happened.
-fn known_prefix(text: &str) -> Result<String, String> {
+pub(crate) fn known_prefix(text: &str) -> Result<String, String> {
     let prefix = text.trim().to_lowercase();
     if Event::KINDS.iter().any(|kind| kind.starts_with(&prefix)) {
         return Ok(prefix);

@@ -2,7 +2,7 @@
 
 use clawtrail_schemas::events::DropReason;
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
-use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey};
+use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey, TokenName};
 
 use crate::route::Target;
 use crate::{Identifiers, Operation, Rules};
@@ -17,7 +17,8 @@ pub enum Command {
     /// New rules, or why an edited config gave none. It must be alone in its batch.
     Reconfigure(Result<Box<Rules>, String>),
     Receive(Message),
-    Operate(Operation),
+    /// What the holder of this token asks for.
+    Operate(TokenName, Operation),
     ModelDone {
         session: SessionKey,
         step: Seq,
@@ -48,7 +49,7 @@ impl Command {
             | Self::Stop
             | Self::Reconfigure(_)
             | Self::Receive(_)
-            | Self::Operate(_) => None,
+            | Self::Operate(..) => None,
         }
     }
 
@@ -56,12 +57,13 @@ impl Command {
     pub fn text_bytes(&self) -> usize {
         match self {
             Self::Operate(
+                _,
                 Operation::Send { text, .. } | Operation::Compact { focus: text, .. },
             ) => text.len(),
-            Self::Operate(Operation::Spawn { arguments, .. }) => {
+            Self::Operate(_, Operation::Spawn { arguments, .. }) => {
                 clawtrail_schemas::to_json(arguments).len()
             }
-            Self::Operate(_) => 0,
+            Self::Operate(..) => 0,
             Self::Receive(message) => message.inbound.bytes(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
             Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
@@ -94,8 +96,11 @@ pub enum Source {
         channel: ChannelId,
         account: AccountId,
     },
-    /// A client with the gateway's token, which may choose its session.
-    Rpc(Target),
+    /// A client with a token, which may choose its session.
+    Rpc {
+        token: TokenName,
+        target: Target,
+    },
 }
 
 /// What became of a [`Command::Receive`] or a [`Command::Operate`].
@@ -110,6 +115,6 @@ pub enum Receipt {
         seq: Seq,
         reason: DropReason,
     },
-    /// An operation that cannot be done, and why.
+    /// A request that cannot be done, and why.
     Refused(String),
 }

@@ -95,8 +95,8 @@ impl Engine {
                         self.need_session(&session, &mut needs);
                     }
                 }
-                Command::Operate(operation) => {
-                    needs.keys.extend(operation.once_key());
+                Command::Operate(token, operation) => {
+                    needs.keys.extend(operation.once_key(token));
                     if let Some(session) = operation.session(&self.rules) {
                         self.need_session(&session, &mut needs);
                     }
@@ -144,8 +144,8 @@ fn record(trail: &mut Trail, command: Command) {
             let receipt = message::receive(trail, message);
             trail.decided.receipts.push(receipt);
         }
-        Command::Operate(operation) => {
-            let receipt = operation::operate(trail, operation);
+        Command::Operate(token, operation) => {
+            let receipt = operation::operate(trail, &token, operation);
             trail.decided.receipts.push(receipt);
         }
         Command::ModelDone { session, step, result, identifiers } => {

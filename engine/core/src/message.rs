@@ -7,23 +7,33 @@ use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{
     DropReason, Handling, MessageDropped, MessageReceived, Purpose, RouteDecided,
 };
-use clawtrail_schemas::{AccountId, Actor, ChannelId, Content, Inbound, SessionKey, Timestamp};
+use clawtrail_schemas::{
+    AccountId, Actor, ChannelId, Content, ExternalId, Inbound, Peer, PeerKind, SessionKey,
+    Timestamp, TokenName,
+};
 
 use crate::door::{Knock, Words};
 use crate::route::{self, Route, Target};
 use crate::trail::{Draft, Trail, Why};
 use crate::{
-    Message, Receipt, Rules, Source, admission, chat_command, conversation, pairing, session,
+    Message, Permission, Receipt, Rules, Source, admission, chat_command, conversation, pairing,
+    session,
 };
 
 const COLLECT_QUIET_MS: u32 = 500;
 
 impl Message {
+    /// The token is the peer, so two tokens' keys never meet.
+    pub fn from_rpc(token: TokenName, target: Target, key: ExternalId, text: String) -> Self {
+        let peer = Peer { kind: PeerKind::Direct, id: token.clone().into() };
+        Self { source: Source::Rpc { token, target }, inbound: Inbound::new(key, peer, text) }
+    }
+
     /// What the log keeps of it for good, before anything is decided.
     pub fn facts(&self) -> MessageReceived {
         let (channel, account_id) = match &self.source {
             Source::Channel { channel, account } => (channel.clone(), account.clone()),
-            Source::Rpc(_) => (ChannelId::WEBCHAT, AccountId::DEFAULT),
+            Source::Rpc { .. } => (ChannelId::WEBCHAT, AccountId::DEFAULT),
         };
         MessageReceived {
             channel,
@@ -54,14 +64,14 @@ impl Message {
                     bound,
                 )
             }
-            Source::Rpc(target) => route::from_rpc(rules, target),
+            Source::Rpc { target, .. } => route::from_rpc(rules, target),
         }
     }
 
     fn target(&self) -> Option<&Target> {
         match &self.source {
             Source::Channel { .. } => None,
-            Source::Rpc(target) => Some(target),
+            Source::Rpc { target, .. } => Some(target),
         }
     }
 
@@ -70,12 +80,21 @@ impl Message {
     }
 
     fn actor(&self) -> Actor {
-        let sender = self.inbound.sender().unwrap_or(&self.inbound.peer.id).clone();
-        if self.is_from_rpc() { Actor::Token(sender) } else { Actor::Sender(sender) }
+        match &self.source {
+            Source::Channel { .. } => {
+                Actor::Sender(self.inbound.sender().unwrap_or(&self.inbound.peer.id).clone())
+            }
+            Source::Rpc { token, .. } => token.clone().into(),
+        }
     }
 }
 
 pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
+    if let Source::Rpc { token, .. } = &message.source
+        && let Err(reason) = Permission::OPERATE.check(token, &trail.state().tokens)
+    {
+        return Receipt::Refused(reason);
+    }
     let mut facts = message.facts();
     if let Some(seq) = trail.seen(facts.once_key()) {
         return Receipt::Accepted { seq, duplicate: true };

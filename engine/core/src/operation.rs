@@ -1,16 +1,19 @@
 //! What an operator, or their code, asks for.
 
-use clawtrail_schemas::events::{Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus};
+use clawtrail_schemas::events::{
+    Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus, TokenIssued,
+};
 use clawtrail_schemas::{
     Address, ExternalId, OnceKey, Origin, PeerKind, ProfileId, Seq, SessionKey, SpawnArguments,
+    TokenName,
 };
 
 use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
 use crate::{
-    Checkpoint, Erasure, Receipt, Rules, announce, compaction, cooldown, delivery, erasure,
-    pairing, session,
+    Checkpoint, Erasure, Permission, Receipt, Rules, announce, compaction, cooldown, delivery,
+    erasure, pairing, session, token,
 };
 
 /// Its receipt names the event that says what was done.
@@ -44,14 +47,38 @@ pub enum Operation {
     ClearCooldown(Option<ProfileId>),
     /// The last `session.erased` or `content.erased`.
     Erase(Erasure),
+    /// `token.issued`
+    IssueToken(TokenIssued),
+    /// `token.revoked`
+    RevokeToken(TokenName),
 }
 
 impl Operation {
-    /// The key under which the log holds it at most once.
-    pub(crate) fn once_key(&self) -> Option<OnceKey> {
+    /// Spelled out, so that a new operation fails the build until someone has chosen.
+    pub fn permission(&self) -> Permission {
         match self {
-            Self::Spawn { key, .. } => Some(OnceKey::of_spawn(key)),
-            Self::Send { key, .. } => Some(OnceKey::of_send(key)),
+            Self::Stop(_)
+            | Self::Reset(_)
+            | Self::Kill(_)
+            | Self::Spawn { .. }
+            | Self::Send { .. }
+            | Self::RetryDelivery(_)
+            | Self::DismissDelivery(_)
+            | Self::Compact { .. }
+            | Self::Restore(_)
+            | Self::Branch { .. }
+            | Self::ClearCooldown(_) => Permission::OPERATE,
+            Self::ResolvePairing { .. } | Self::RevokePairing(_) => Permission::APPROVE,
+            Self::Erase(_) | Self::IssueToken(_) | Self::RevokeToken(_) => Permission::OwnToken,
+        }
+    }
+
+    /// The key under which the log holds it at most once.
+    pub(crate) fn once_key(&self, by: &TokenName) -> Option<OnceKey> {
+        let by = by.clone().into();
+        match self {
+            Self::Spawn { key, .. } => Some(OnceKey::of_spawn(&by, key)),
+            Self::Send { key, .. } => Some(OnceKey::of_send(&by, key)),
             _ => None,
         }
     }
@@ -68,18 +95,22 @@ impl Operation {
     }
 }
 
-pub(crate) fn operate(trail: &mut Trail, operation: Operation) -> Receipt {
-    if let Some(seq) = operation.once_key().and_then(|key| trail.seen(key)) {
+pub(crate) fn operate(trail: &mut Trail, by: &TokenName, operation: Operation) -> Receipt {
+    // The gateway has asked too, but a revocation may have been ahead of this in the queue.
+    if let Err(reason) = operation.permission().check(by, &trail.state().tokens) {
+        return Receipt::Refused(reason);
+    }
+    if let Some(seq) = operation.once_key(by).and_then(|key| trail.seen(key)) {
         return Receipt::Accepted { seq, duplicate: true };
     }
-    match carry_out(trail, operation) {
+    match carry_out(trail, by, operation) {
         Ok(seq) => Receipt::Accepted { seq, duplicate: false },
         Err(reason) => Receipt::Refused(reason),
     }
 }
 
-fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
-    let why = Why::OPERATOR;
+fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<Seq, String> {
+    let why = Why::Actor(by.clone().into());
     let resolve =
         |target: Target| target.resolve(&trail.engine.rules).map_err(|reason| reason.to_string());
     let has_run = |session: &SessionKey| {
@@ -91,7 +122,7 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
         }
         Operation::Kill(_) => Err("that run has ended already".to_owned()),
         Operation::Stop(target) => match resolve(target)? {
-            child if has_run(&child) => carry_out(trail, Operation::Kill(child)),
+            child if has_run(&child) => carry_out(trail, by, Operation::Kill(child)),
             session => Ok(session::stop(trail, &session, why).0),
         },
         Operation::Reset(target) => {
@@ -102,7 +133,7 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
         Operation::Spawn { key, parent, arguments } => {
             let parent = Some(resolve(parent)?).filter(|parent| !parent.is_subagent());
             let parent = parent.ok_or("the parent must be a top-level session")?;
-            let origin = own_origin(trail);
+            let origin = own_origin(trail, by);
             let spawned = spawn::spawn(
                 trail,
                 Spawn { parent: &parent, why, origin, key: Some(key), arguments },
@@ -118,23 +149,25 @@ fn carry_out(trail: &mut Trail, operation: Operation) -> Result<Seq, String> {
                 text,
             )
         }
-        Operation::RetryDelivery(id) => delivery::retry(trail, id),
-        Operation::DismissDelivery(id) => delivery::dismiss(trail, id),
-        Operation::ResolvePairing { code, outcome } => pairing::resolve(trail, &code, outcome),
-        Operation::RevokePairing(sender) => pairing::revoke(trail, sender),
+        Operation::RetryDelivery(id) => delivery::retry(trail, why, id),
+        Operation::DismissDelivery(id) => delivery::dismiss(trail, why, id),
+        Operation::ResolvePairing { code, outcome } => pairing::resolve(trail, why, &code, outcome),
+        Operation::RevokePairing(sender) => pairing::revoke(trail, why, sender),
         Operation::Compact { session, focus } => {
-            let (session, origin) = (resolve(session)?, own_origin(trail));
+            let (session, origin) = (resolve(session)?, own_origin(trail, by));
             compaction::request(trail, &session, why, origin, focus).map_err(str::to_owned)
         }
         Operation::Erase(erasure) => erasure::erase(trail, why, erasure),
-        Operation::Restore(checkpoint) => compaction::restore(trail, checkpoint),
-        Operation::Branch { checkpoint, into } => compaction::branch(trail, checkpoint, &into),
-        Operation::ClearCooldown(profile) => cooldown::clear(trail, profile.as_ref()),
+        Operation::Restore(checkpoint) => compaction::restore(trail, why, checkpoint),
+        Operation::Branch { checkpoint, into } => compaction::branch(trail, why, checkpoint, &into),
+        Operation::ClearCooldown(profile) => cooldown::clear(trail, why, profile.as_ref()),
+        Operation::IssueToken(issued) => token::issue(trail, why, issued),
+        Operation::RevokeToken(name) => token::revoke(trail, why, name),
     }
 }
 
 /// The operation's next event is itself what sets the work off.
-fn own_origin(trail: &Trail) -> Origin {
-    let (message, reply_to) = (trail.next_seq(), Address::OPERATOR);
+fn own_origin(trail: &Trail, by: &TokenName) -> Origin {
+    let (message, reply_to) = (trail.next_seq(), Address::of_token(by.clone()));
     Origin { message, reply_to, chat: PeerKind::Direct, owner: true }
 }

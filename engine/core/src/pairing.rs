@@ -45,6 +45,7 @@ pub(crate) fn request(trail: &mut Trail, cause: Seq, sender: PairedSender, addre
 
 pub(crate) fn resolve(
     trail: &mut Trail,
+    why: Why,
     code: &str,
     outcome: PairingOutcome,
 ) -> Result<Seq, String> {
@@ -55,17 +56,14 @@ pub(crate) fn resolve(
         .find(|request| request.code.eq_ignore_ascii_case(code.trim()));
     let unknown = "no request has that code, or it has expired; `clawtrail pairing list` shows those that wait";
     let sender = request.ok_or(unknown)?.sender.clone();
-    Ok(trail.emit(Draft::new(Why::OPERATOR, PairingResolved { sender, outcome })))
+    Ok(trail.emit(Draft::new(why, PairingResolved { sender, outcome })))
 }
 
-pub(crate) fn revoke(trail: &mut Trail, sender: PairedSender) -> Result<Seq, String> {
+pub(crate) fn revoke(trail: &mut Trail, why: Why, sender: PairedSender) -> Result<Seq, String> {
     if !trail.state().pairing.approved.contains(&sender) {
         return Err(
             "that sender is not paired; `clawtrail pairing list` shows those who are".to_owned()
         );
     }
-    Ok(trail.emit(Draft::new(
-        Why::OPERATOR,
-        PairingResolved { sender, outcome: PairingOutcome::Revoked },
-    )))
+    Ok(trail.emit(Draft::new(why, PairingResolved { sender, outcome: PairingOutcome::Revoked })))
 }

@@ -7,8 +7,7 @@ use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::Lane;
 use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
 use clawtrail_schemas::{
-    Actor, ChannelId, Content, Entry, Event, EventId, ExternalId, OnceKey, Record, Seq, SessionKey,
-    Timestamp,
+    Actor, ChannelId, Content, Entry, Event, EventId, OnceKey, Record, Seq, SessionKey, Timestamp,
 };
 
 use crate::agenda::Subject;
@@ -43,8 +42,6 @@ pub(crate) enum Why {
 }
 
 impl Why {
-    pub const OPERATOR: Self = Self::Actor(Actor::Token(ExternalId::OPERATOR));
-
     pub fn event(&self) -> Option<Seq> {
         match self {
             Self::Event(seq) => Some(*seq),
@@ -158,7 +155,7 @@ impl<'a> Trail<'a> {
         let (at, tokens) = (self.now, content.as_ref().map_or(0, Content::tokens));
         let record = Record { seq, id, at, session, cause, inputs, actor, event, tokens };
         self.engine.state.apply(&record);
-        if let Some(key) = record.event.once_key() {
+        if let Some(key) = record.once_key() {
             self.cold.seen.insert(key, seq);
         }
         if let Some(session) = &record.session {

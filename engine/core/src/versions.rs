@@ -33,7 +33,7 @@ impl Versions {
 
 pub(crate) fn once_keys(rules: &Rules) -> impl Iterator<Item = OnceKey> {
     let prompts = prompts(rules).map(|(_, _, content)| prompt_event(&content));
-    prompts.chain([config_version(rules).0]).filter_map(|event| event.once_key())
+    prompts.chain([config_version(rules).0]).filter_map(|event| event.once_key(None))
 }
 
 /// Returns the config's version.
@@ -51,7 +51,7 @@ pub(crate) fn record(trail: &mut Trail) -> Seq {
 }
 
 fn record_once(trail: &mut Trail, event: Event, content: Content) -> Seq {
-    let seen = event.once_key().and_then(|key| trail.seen(key));
+    let seen = event.once_key(None).and_then(|key| trail.seen(key));
     seen.unwrap_or_else(|| trail.emit(Draft::new(Actor::ConfigFile, event).content(content)))
 }
 

@@ -72,7 +72,7 @@ pub enum SubmitError {
          send it again with the same id, which cannot record it twice"
     )]
     Unconfirmed(&'static str),
-    /// Only an operator's request is refused so; a message is dropped.
+    /// Only a request made with a token is refused so; a channel's message is dropped.
     #[error("{0}")]
     Refused(String),
 }

@@ -25,6 +25,8 @@ mod rpc;
 mod servers;
 mod snapshots;
 mod storage;
+mod subscriptions;
+mod tokens;
 mod turns;
 mod usage;
 mod workflow;

@@ -19,9 +19,13 @@ impl Socket {
         )
     }
 
-    async fn connected(site: &Site) -> Self {
+    pub async fn connected(site: &Site) -> Self {
+        Self::with_token(site, TOKEN).await
+    }
+
+    pub async fn with_token(site: &Site, token: &str) -> Self {
         let mut socket = Self::open(site).await;
-        assert_eq!(socket.call("connect", json!({ "auth": { "token": TOKEN } })).await["ok"], true);
+        assert_eq!(socket.call("connect", json!({ "auth": { "token": token } })).await["ok"], true);
         socket
     }
 
@@ -34,7 +38,7 @@ impl Socket {
         self.0.send(Message::text(frame)).await.unwrap();
     }
 
-    async fn response(&mut self) -> Value {
+    pub async fn response(&mut self) -> Value {
         self.through_response().await.pop().unwrap()
     }
 

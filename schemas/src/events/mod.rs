@@ -14,6 +14,7 @@ mod pairing;
 mod route;
 mod session;
 mod subagent;
+mod token;
 mod tool;
 mod turn;
 
@@ -28,12 +29,13 @@ pub use pairing::*;
 pub use route::*;
 pub use session::*;
 pub use subagent::*;
+pub use token::*;
 pub use tool::*;
 pub use turn::*;
 
 use serde::Serialize;
 
-use crate::{DecodeError, OnceKey};
+use crate::{Actor, DecodeError, OnceKey};
 
 macro_rules! events {
     ($($kind:literal => $name:ident,)*) => {
@@ -79,6 +81,8 @@ events! {
     "prompt.defined" => PromptDefined,
     "gateway.started" => GatewayStarted,
     "gateway.stopped" => GatewayStopped,
+    "token.issued" => TokenIssued,
+    "token.revoked" => TokenRevoked,
     "message.received" => MessageReceived,
     "message.dropped" => MessageDropped,
     "message.forwarded" => MessageForwarded,
@@ -144,8 +148,9 @@ impl Event {
         "delivery.planned",
     ];
 
-    /// Set on the events that the log holds at most once.
-    pub fn once_key(&self) -> Option<OnceKey> {
+    /// Set on the events that the log holds at most once. A caller's key is its token's alone.
+    pub fn once_key(&self, actor: Option<&Actor>) -> Option<OnceKey> {
+        let token = actor.and_then(Actor::token);
         match self {
             Self::MessageReceived(received) => Some(received.once_key()),
             Self::ConfigLoaded(loaded) => {
@@ -154,9 +159,9 @@ impl Event {
             Self::PromptDefined(defined) => {
                 Some(OnceKey::of(&["prompt", defined.digest.hex().as_str()]))
             }
-            Self::SpawnGranted(granted) => granted.key.as_ref().map(OnceKey::of_spawn),
+            Self::SpawnGranted(granted) => Some(OnceKey::of_spawn(token?, granted.key.as_ref()?)),
             Self::SubagentRegistered(registered) => Some(OnceKey::of_run(registered.run)),
-            Self::DeliveryPlanned(planned) => planned.key.as_ref().map(OnceKey::of_send),
+            Self::DeliveryPlanned(planned) => Some(OnceKey::of_send(token?, planned.key.as_ref()?)),
             _ => None,
         }
     }

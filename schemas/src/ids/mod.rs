@@ -6,7 +6,9 @@ mod text;
 
 pub use log::{EventId, RunId, Seq};
 pub(crate) use names::is_name;
-pub use names::{AccountId, AgentId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId};
+pub use names::{
+    AccountId, AgentId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId, TokenName,
+};
 pub(crate) use text::{check_printable, text_id, text_or_integer};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

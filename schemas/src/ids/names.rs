@@ -50,13 +50,13 @@ impl FromStr for ChannelId {
     type Err = IdError;
 
     fn from_str(text: &str) -> Result<Self, IdError> {
-        let name = text.trim();
-        if is_name(name) {
-            Ok(Self(name.to_ascii_lowercase_smolstr()))
-        } else {
-            Err(not_a_name(text))
-        }
+        folded_name(text).map(Self)
     }
+}
+
+fn folded_name(text: &str) -> Result<SmolStr, IdError> {
+    let name = text.trim();
+    if is_name(name) { Ok(name.to_ascii_lowercase_smolstr()) } else { Err(not_a_name(text)) }
 }
 
 text_id!(
@@ -121,8 +121,30 @@ impl ExternalId {
     pub const BYTES_MAX: usize = 256;
     /// In a config's list or map: everyone, or every other.
     pub const ANY: Self = Self(SmolStr::new_inline("*"));
-    /// Whoever holds the gateway's token.
+}
+
+text_id!(
+    /// Whom a token stands for. It is the `actor` of all that they do.
+    TokenName
+);
+
+impl TokenName {
+    /// Whoever holds the gateway's own token.
     pub const OPERATOR: Self = Self(SmolStr::new_inline("operator"));
+}
+
+impl FromStr for TokenName {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        folded_name(text).map(Self)
+    }
+}
+
+impl From<TokenName> for ExternalId {
+    fn from(name: TokenName) -> Self {
+        Self(name.0)
+    }
 }
 
 impl From<u64> for ExternalId {

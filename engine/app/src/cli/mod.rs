@@ -36,11 +36,12 @@ use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use crate::Error;
-use crate::operations::{Cooldowns, Deliveries, Pairing, Sessions, Subagents};
+use crate::operations::{Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens};
 
 const ENVIRONMENT: &str = "\
 Environment:
-  CLAWTRAIL_TOKEN         The gateway's token. Unset, one is made and kept in the state directory
+  CLAWTRAIL_TOKEN         The gateway's own token, or a client's named one. Unset, one is made and kept
+                          in the state directory
   CLAWTRAIL_DATABASE_URL  Your Postgres. Unset, a private one runs in the state directory
   CLAWTRAIL_NATS_URL      Your NATS. Unset, a private one runs in the state directory
 
@@ -100,6 +101,8 @@ enum Command {
     Pairing(operate::Args<Pairing>),
     /// List, show and clear the rests of keys that have failed
     Cooldowns(operate::Args<Cooldowns>),
+    /// Add, list and revoke named tokens for the gateway
+    Tokens(operate::Args<Tokens>),
     /// Add up model calls, tokens and cost
     Usage(usage::Args),
     /// Show where a made-up message would go, and why
@@ -163,6 +166,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Subagents(args) => operate::run(&context, args).await,
             Command::Deliveries(args) => operate::run(&context, args).await,
             Command::Cooldowns(args) => operate::run(&context, args).await,
+            Command::Tokens(args) => operate::run(&context, args).await,
             Command::Usage(args) => usage::run(&context, args).await,
             Command::Pairing(args) => operate::run(&context, args).await,
         }

@@ -1,9 +1,9 @@
-//! `clawtrail sessions`, `subagents`, `deliveries`, `pairing` and `cooldowns`, which
+//! `clawtrail sessions`, `subagents`, `deliveries`, `pairing`, `cooldowns` and `tokens`, which
 //! `operations` defines.
 
 use clawtrail_schemas::Record;
 use clawtrail_schemas::events::{RunStatus, code};
-use clawtrail_schemas::rpc::{Cleared, Done, RunView, TurnReply};
+use clawtrail_schemas::rpc::{Cleared, Done, NewToken, RunView, TurnReply};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -43,7 +43,7 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
             report::print(&found, json)?;
             Ok(Verdict::Yes)
         }
-        Plan::Act(_) | Plan::Erase(_) => {
+        Plan::Do(_) | Plan::Act(_) | Plan::Erase(_) => {
             let done: Done = call(&context.endpoint(&gateway), request).await?;
             if json {
                 say_json(&done)?
@@ -62,6 +62,15 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
                 say_json(&cleared)?
             } else {
                 report::cooldowns::show_cleared(&cleared)?
+            }
+            Ok(Verdict::Yes)
+        }
+        Plan::IssueToken { .. } => {
+            let new: NewToken = call(&context.endpoint(&gateway), request).await?;
+            if json {
+                say_json(&new)?
+            } else {
+                report::tokens::show_new(&new)?
             }
             Ok(Verdict::Yes)
         }

@@ -102,6 +102,7 @@ impl Builder {
             log.clone(),
             handle.watch_progress(),
         );
+        let named_tokens = Current::new(state.tokens.clone());
         let mut writer = Writer {
             clock: Clock::after(state.at),
             engine: Engine::new(in_force.rules(), state),
@@ -109,6 +110,7 @@ impl Builder {
             log: log.clone(),
             contents: contents.clone(),
             runs: runs.clone(),
+            tokens: named_tokens.clone(),
             appender,
             intake,
             feed,
@@ -120,6 +122,7 @@ impl Builder {
         let allowed_origins = config.gateway.control_ui.allowed_origins.clone();
         let shared = Arc::new(Shared {
             token: Current::new(token.clone()),
+            named_tokens,
             allowed_origins: Current::new(allowed_origins),
             plugins,
             writer: handle,
@@ -127,6 +130,7 @@ impl Builder {
             runs,
             log,
             contents,
+            subscribers_turn: Default::default(),
         });
         let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
         let serving = tokio::spawn(http::serve(listener, shared.clone()));

@@ -13,8 +13,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use clawtrail_projections::Tokens;
 use clawtrail_schemas::config::Secret;
 use clawtrail_schemas::rpc::{Health, Status};
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -47,6 +49,7 @@ pub struct Gateway {
 /// What request handlers use.
 struct Shared {
     token: Current<Secret>,
+    named_tokens: Current<Tokens>,
     allowed_origins: Current<Vec<String>>,
     plugins: Current<Plugins>,
     writer: WriterHandle,
@@ -54,6 +57,8 @@ struct Shared {
     runs: Arc<Runs>,
     log: Log,
     contents: Arc<Contents>,
+    /// Subscribers read the log in turn, so that together they take one connection from the pool.
+    subscribers_turn: Mutex<()>,
 }
 
 impl Gateway {
@@ -65,7 +70,7 @@ impl Gateway {
         self.address
     }
 
-    /// What RPC clients must present, unless an edit to the config has changed it since the start.
+    /// The gateway's own, unless an edit to the config has changed it since the start.
     pub fn token(&self) -> &Secret {
         &self.token
     }

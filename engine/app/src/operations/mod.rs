@@ -11,6 +11,7 @@ mod pairing;
 mod runs;
 mod sessions;
 mod subagents;
+mod tokens;
 mod transcript;
 mod usage;
 mod when;
@@ -22,17 +23,20 @@ pub(crate) use pairing::Pairing;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
 pub(crate) use subagents::Subagents;
+pub(crate) use tokens::Tokens;
 pub(crate) use usage::{UsageMethod, UsageQuery};
 pub(crate) use when::When;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use clawtrail_core::Operation;
+use clawtrail_core::{Operation, Permission};
+use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
     CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionSummary,
-    SessionView, UsageView,
+    SessionView, TokenView, UsageView,
 };
-use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq};
+use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -50,6 +54,8 @@ pub(crate) trait Noun: DeserializeOwned {
 pub(crate) enum Plan {
     /// Needs only the log, so the command line does it with no gateway.
     Read(Lookup<Report>),
+    /// For the writer, as it stands.
+    Do(Operation),
     /// For the writer, once the log has said what the request refers to.
     Act(Lookup<Operation>),
     /// As `Act`, for what takes a turn. The answer is how that turn ends.
@@ -57,6 +63,10 @@ pub(crate) enum Plan {
     /// Of one key or of all, which may take any number of events.
     ClearCooldowns(Option<ProfileId>),
     Erase(EraseQuery),
+    IssueToken {
+        name: TokenName,
+        scopes: BTreeSet<TokenScope>,
+    },
     Wait {
         run: RunId,
         patience: Duration,
@@ -67,6 +77,16 @@ type Outcome<T> = Result<T, OperationError>;
 type Lookup<T> = Box<dyn FnOnce(Log) -> BoxFuture<'static, Outcome<T>> + Send>;
 
 impl Plan {
+    /// Known before anything is looked up, so that a refusal tells nothing of what there is.
+    pub fn permission(&self) -> Permission {
+        match self {
+            Self::Read(_) | Self::Wait { .. } => Permission::READ,
+            Self::Do(operation) => operation.permission(),
+            Self::Act(_) | Self::Turn(_) | Self::ClearCooldowns(_) => Permission::OPERATE,
+            Self::Erase(_) | Self::IssueToken { .. } => Permission::OwnToken,
+        }
+    }
+
     fn read<Reading>(read: impl FnOnce(Log) -> Reading + Send + 'static) -> Self
     where
         Reading: Future<Output = Outcome<Report>> + Send + 'static,
@@ -107,6 +127,7 @@ pub(crate) enum Report {
     Pairing(Listing<PairingView>),
     Cooldowns(Listing<CooldownView>),
     Cooldown(CooldownView),
+    Tokens(Listing<TokenView>),
     Usage(UsageView),
 }
 

@@ -48,7 +48,7 @@ impl Noun for Pairing {
     ];
 
     fn plan(self) -> Plan {
-        let resolve = |code, outcome| Plan::act(Ok(Operation::ResolvePairing { code, outcome }));
+        let resolve = |code, outcome| Plan::Do(Operation::ResolvePairing { code, outcome });
         match self {
             Self::List { limit } => Plan::read(move |log| list(log, limit)),
             Self::Approve { code } => resolve(code, PairingOutcome::Approved),
@@ -56,7 +56,7 @@ impl Noun for Pairing {
             Self::Revoke { channel, sender_id, account_id } => {
                 let account_id = account_id.unwrap_or(AccountId::DEFAULT);
                 let sender = PairedSender { channel, account_id, sender_id };
-                Plan::act(Ok(Operation::RevokePairing(sender)))
+                Plan::Do(Operation::RevokePairing(sender))
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clawtrail_core::{Command, Message, Operation, Receipt, Rules};
 use clawtrail_projections::Cooldowns;
 use clawtrail_schemas::events::LiveWork;
-use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, upload};
+use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, TokenName, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 
@@ -105,8 +105,12 @@ impl WriterHandle {
         self.request(Command::Receive(message), callback);
     }
 
-    pub async fn operate(&self, operation: Operation) -> Result<Accepted, SubmitError> {
-        self.ask(Command::Operate(operation)).await
+    pub async fn operate(
+        &self,
+        by: TokenName,
+        operation: Operation,
+    ) -> Result<Accepted, SubmitError> {
+        self.ask(Command::Operate(by, operation)).await
     }
 
     fn request(
@@ -190,7 +194,7 @@ fn check_size(command: &Command) -> Result<(), SubmitError> {
             upload::check_images(&inbound.images)?;
             (&inbound.text, inbound.is_blank())
         }
-        Command::Operate(Operation::Send { text, .. }) => (text, text.trim().is_empty()),
+        Command::Operate(_, Operation::Send { text, .. }) => (text, text.trim().is_empty()),
         _ => return Ok(()),
     };
     if text.len() > TEXT_BYTES_MAX {

@@ -15,12 +15,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{Command, Decided, Engine, Moment, Start};
+use clawtrail_projections::Tokens;
 use clawtrail_schemas::Seq;
 use tokio::time::Instant;
 
 use self::intake::Round;
 use self::snapshots::Snapshots;
 use crate::clock::{self, Clock};
+use crate::current::Current;
 use crate::gateway::Runs;
 use crate::log::{Appender, Batch, Contents, Log, LogError, Stored};
 use crate::relay::Feed;
@@ -39,6 +41,8 @@ pub(crate) struct Writer {
     pub contents: Arc<Contents>,
     pub runner: Runner,
     pub runs: Arc<Runs>,
+    /// As committed, for the gateway to admit clients by.
+    pub tokens: Current<Tokens>,
     pub feed: Feed,
     pub clock: Clock,
 }
@@ -97,6 +101,9 @@ impl Writer {
                 self.contents.forget_all();
             } else {
                 self.contents.remember(batch.contents);
+            }
+            if batch.events.iter().any(|event| Tokens::are_changed_by(&event.record.event)) {
+                self.tokens.set(self.engine.state().tokens.clone());
             }
             batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
             self.runs.news.committed(&batch.events);

@@ -13,7 +13,7 @@ pub struct Checkpoint {
     pub transcript: Vec<Passage>,
 }
 
-pub(crate) fn restore(trail: &mut Trail, checkpoint: Checkpoint) -> Result<Seq, String> {
+pub(crate) fn restore(trail: &mut Trail, why: Why, checkpoint: Checkpoint) -> Result<Seq, String> {
     let Checkpoint { session, seq, mut transcript } = checkpoint;
     let state = trail.state();
     if state.lanes.get(&session).is_some() || state.subagents.run(&session).is_some() {
@@ -21,11 +21,12 @@ pub(crate) fn restore(trail: &mut Trail, checkpoint: Checkpoint) -> Result<Seq, 
     }
     transcript.retain(Passage::has_content);
     let restored = CompactionRestored { checkpoint: seq, transcript };
-    Ok(trail.emit(Draft::caused(&session, Why::OPERATOR, restored)))
+    Ok(trail.emit(Draft::caused(&session, why, restored)))
 }
 
 pub(crate) fn branch(
     trail: &mut Trail,
+    why: Why,
     checkpoint: Checkpoint,
     into: &SessionKey,
 ) -> Result<Seq, String> {
@@ -40,5 +41,5 @@ pub(crate) fn branch(
     }
     transcript.retain(Passage::has_content);
     let branched = CompactionBranched { from, checkpoint: seq, transcript };
-    Ok(trail.emit(Draft::caused(into, Why::OPERATOR, branched)))
+    Ok(trail.emit(Draft::caused(into, why, branched)))
 }

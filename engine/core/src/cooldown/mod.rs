@@ -77,9 +77,9 @@ pub(crate) fn advance(trail: &mut Trail, profile: &ProfileId) {
 }
 
 /// For an operator: one key's, or every key's. Returns the last event.
-pub(crate) fn clear(trail: &mut Trail, only: Option<&ProfileId>) -> Result<Seq, String> {
+pub(crate) fn clear(trail: &mut Trail, why: Why, only: Option<&ProfileId>) -> Result<Seq, String> {
     let profiles = failing(trail, |profile| only.is_none_or(|only| only == profile));
-    let forget = |profile| forget(trail, profile, Why::OPERATOR, CooldownEnd::Operator);
+    let forget = |profile| forget(trail, profile, why.clone(), CooldownEnd::Operator);
     let events: Vec<_> = profiles.iter().filter_map(forget).collect();
     let nothing = "no such key has failed lately; `clawtrail cooldowns list` shows those that have";
     events.last().copied().ok_or_else(|| nothing.to_owned())

@@ -106,13 +106,13 @@ pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<(), Sen
     record(trail, id, draft);
 }
 
-pub(crate) fn retry(trail: &mut Trail, id: Seq) -> Result<Seq, String> {
-    let draft = draft(dead(trail, id)?, Why::OPERATOR, DeliveryRetried { delivery: id });
+pub(crate) fn retry(trail: &mut Trail, why: Why, id: Seq) -> Result<Seq, String> {
+    let draft = draft(dead(trail, id)?, why, DeliveryRetried { delivery: id });
     Ok(record(trail, id, draft))
 }
 
-pub(crate) fn dismiss(trail: &mut Trail, id: Seq) -> Result<Seq, String> {
-    let draft = draft(dead(trail, id)?, Why::OPERATOR, DeliveryDismissed { delivery: id });
+pub(crate) fn dismiss(trail: &mut Trail, why: Why, id: Seq) -> Result<Seq, String> {
+    let draft = draft(dead(trail, id)?, why, DeliveryDismissed { delivery: id });
     Ok(record(trail, id, draft))
 }
 

@@ -125,7 +125,7 @@ impl World {
         cold.sessions.extend(needs.sessions.into_iter().map(|key| (key, Session::default())));
         cold.contents.extend(needs.contents.into_iter().map(|seq| (seq, self.content(seq))));
         for record in self.records() {
-            let key = record.event.once_key();
+            let key = record.once_key();
             cold.seen
                 .extend(key.filter(|key| needs.keys.contains(key)).map(|key| (key, record.seq)));
             if let Some(transcript) =
@@ -159,7 +159,8 @@ impl World {
     }
 
     pub fn operate(&mut self, operation: Operation) -> Receipt {
-        self.run(vec![Command::Operate(operation)]).remove(0)
+        self.run(vec![Command::Operate(clawtrail_schemas::TokenName::OPERATOR, operation)])
+            .remove(0)
     }
 
     /// The session of the latest message.

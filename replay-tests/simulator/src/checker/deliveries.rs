@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use clawtrail_core::Sending;
 use clawtrail_core::delivery::chunk;
 use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, Lane, TurnOutcome};
-use clawtrail_schemas::{Address, Event, Record, Seq, SessionKey};
+use clawtrail_schemas::{Actor, Address, Event, Record, Seq, SessionKey};
 
 use crate::log::Log;
 
@@ -105,8 +105,9 @@ impl Deliveries {
                 self.senders.insert(seq, received.reply_to());
                 self.chats.insert((record.session.clone(), received.reply_to()));
             }
-            Event::CompactionRequested(_) if record.actor.is_some() => {
-                drop(self.senders.insert(seq, Address::OPERATOR))
+            Event::CompactionRequested(_) => {
+                let token = record.actor.as_ref().and_then(Actor::token);
+                self.senders.extend(token.map(|name| (seq, Address::of_token(name.clone()))));
             }
             Event::FallbackStarted(_) | Event::FallbackEnded(_) | Event::CompactionCompleted(_) => {
                 self.news.insert(seq);

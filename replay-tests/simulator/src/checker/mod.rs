@@ -8,6 +8,7 @@ mod receipts;
 mod runs;
 mod settlements;
 mod steps;
+mod tokens;
 mod turns;
 
 use std::collections::HashMap;
@@ -33,6 +34,7 @@ pub struct Checker {
     runs: runs::Runs,
     steps: steps::Steps,
     keys: keys::Keys,
+    tokens: tokens::Tokens,
     contexts: contexts::Contexts,
     deliveries: deliveries::Deliveries,
 }
@@ -49,6 +51,7 @@ impl Checker {
         self.settlements.committed(record);
         self.steps.committed(entry);
         self.keys.committed(record);
+        self.tokens.committed(record);
         self.contexts.committed(record);
         self.deliveries.committed(record);
     }

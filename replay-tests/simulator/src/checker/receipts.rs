@@ -17,7 +17,7 @@ pub struct Receipts {
 
 impl Receipts {
     pub fn committed(&mut self, record: &Record) {
-        let earlier = record.event.once_key().and_then(|key| self.recorded.insert(key, record.seq));
+        let earlier = record.once_key().and_then(|key| self.recorded.insert(key, record.seq));
         assert_eq!(earlier, None, "{} is recorded twice", record.seq);
     }
 
@@ -48,16 +48,16 @@ impl Receipts {
 
 /// A request's key, and the types of event that its receipt may name.
 fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
-    let operation = match request {
+    let (token, operation) = match request {
         Command::Receive(message) => {
             return (Some(message.facts().once_key()), &["message.received"]);
         }
-        Command::Operate(operation) => operation,
+        Command::Operate(token, operation) => (token.clone().into(), operation),
         _ => unreachable!("only messages and operations have receipts"),
     };
     match operation {
-        Operation::Spawn { key, .. } => (Some(OnceKey::of_spawn(key)), &["spawn.granted"]),
-        Operation::Send { key, .. } => (Some(OnceKey::of_send(key)), &["delivery.planned"]),
+        Operation::Spawn { key, .. } => (Some(OnceKey::of_spawn(&token, key)), &["spawn.granted"]),
+        Operation::Send { key, .. } => (Some(OnceKey::of_send(&token, key)), &["delivery.planned"]),
         Operation::Stop(_) => (None, &["session.stopped", "subagent.ended"]),
         Operation::Reset(_) => (None, &["session.reset"]),
         Operation::Compact { .. } => (None, &["compaction.requested"]),
@@ -65,6 +65,8 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::Restore(_) => (None, &["compaction.restored"]),
         Operation::Branch { .. } => (None, &["compaction.branched"]),
         Operation::ClearCooldown(_) => (None, &["cooldown.ended", "cooldown.reset"]),
+        Operation::IssueToken(_) => (None, &["token.issued"]),
+        Operation::RevokeToken(_) => (None, &["token.revoked"]),
         Operation::Kill(_) => (None, &["subagent.ended"]),
         Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
         Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),

@@ -2,7 +2,7 @@
 
 use clawtrail_core::route::Target;
 use clawtrail_schemas::events::PairingRequested;
-use clawtrail_schemas::{Event, Record, Seq, SessionKey};
+use clawtrail_schemas::{Event, Record, Seq, SessionKey, TokenName};
 
 use crate::config::AGENTS;
 use crate::dice::Dice;
@@ -18,6 +18,7 @@ pub struct Known {
     pub troubled_deliveries: Vec<Seq>,
     pub checkpoints: Vec<(SessionKey, Seq)>,
     pub pairings: Vec<PairingRequested>,
+    pub tokens: Vec<TokenName>,
 }
 
 impl Known {
@@ -34,8 +35,13 @@ impl Known {
             (Event::DeliveryFailed(failed), _) => self.troubled_deliveries.push(failed.delivery),
             (Event::DeliveryExpired(expired), _) => self.troubled_deliveries.push(expired.delivery),
             (Event::PairingRequested(requested), _) => self.pairings.push(requested.clone()),
+            (Event::TokenIssued(issued), _) => self.tokens.push(issued.name.clone()),
             _ => {}
         }
+    }
+
+    pub fn token(&self, dice: &mut Dice) -> TokenName {
+        dice.maybe(30, &self.tokens).unwrap_or(TokenName::OPERATOR)
     }
 
     pub fn target(&self, dice: &mut Dice) -> Target {

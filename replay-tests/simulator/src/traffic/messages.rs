@@ -25,11 +25,7 @@ pub fn draw(dice: &mut Dice, key: ExternalId, known: &Known, habits: &Habits) ->
     let command = dice.maybe(habits.chat_commands, &CHAT_COMMANDS);
     let text = command.unwrap_or_else(|| dice.pick(&["hello", "Claw, look at this"])).to_owned();
     if dice.percent(12) {
-        let peer = Peer { kind: PeerKind::Direct, id: ExternalId::OPERATOR };
-        return Message {
-            source: Source::Rpc(known.target(dice)),
-            inbound: Inbound::new(key, peer, text),
-        };
+        return Message::from_rpc(known.token(dice), known.target(dice), key, text);
     }
 
     let sender: ExternalId = dice.pick(&PEOPLE[..habits.people]).parse().unwrap();

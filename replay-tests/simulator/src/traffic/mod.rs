@@ -74,7 +74,7 @@ impl Traffic {
         }
         let key = (self.requests.len() as u64).into();
         let request = if dice.percent(self.habits.operations) {
-            Command::Operate(operations::draw(dice, key, &self.known, log))
+            Command::Operate(self.known.token(dice), operations::draw(dice, key, &self.known, log))
         } else {
             Command::Receive(messages::draw(dice, key, &self.known, &self.habits))
         };

@@ -1,8 +1,8 @@
 //! What operators, and their code, ask for.
 
 use clawtrail_core::{Checkpoint, Copies, Erasure, Operation};
-use clawtrail_schemas::events::{ErasedBy, Overrides, PairingOutcome};
-use clawtrail_schemas::{Attachment, ExternalId, SpawnArguments, SpawnContext};
+use clawtrail_schemas::events::{ErasedBy, Overrides, PairingOutcome, TokenIssued, TokenScope};
+use clawtrail_schemas::{Attachment, Digest, ExternalId, SpawnArguments, SpawnContext};
 
 use super::known::{Known, recent};
 use crate::config::{AGENTS, CHANNELS};
@@ -26,7 +26,7 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         let transcript = log.session(&session, seq.previous()).transcript.passages;
         Some(Checkpoint { session, seq, transcript })
     };
-    Some(match dice.roll(0..=16) {
+    Some(match dice.roll(0..=19) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -62,6 +62,12 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
             };
             Operation::Erase(Erasure { by: ErasedBy::Session, sessions, copies })
         }
+        16 | 17 => Operation::IssueToken(TokenIssued {
+            name: dice.pick(&["ci", "desk", "night", "operator"]).parse().ok()?,
+            scopes: TokenScope::ALL.into_iter().filter(|_| dice.percent(60)).collect(),
+            digest: Digest::of(key.as_str().as_bytes()),
+        }),
+        18 => Operation::RevokeToken(dice.any(&known.tokens)?),
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }

@@ -4,16 +4,27 @@ mod model;
 
 pub(super) use model::identifier_counts;
 
+use std::collections::BTreeSet;
+
 use chrono::Local;
 use clawtrail_schemas::events::{
     CooldownContinued, CooldownReset, DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun,
-    Purpose, RouteDecided, RouteStep, ScopeBy, code,
+    Purpose, RouteDecided, RouteStep, ScopeBy, TokenScope, code,
 };
-use clawtrail_schemas::{Address, Content, Event, Record, Timestamp};
+use clawtrail_schemas::{Actor, Address, Content, Event, Record, Timestamp};
 
 const EXCERPT_CHARS_MAX: usize = 72;
 
 pub(super) fn event(record: &Record) -> String {
+    // A message's sentence names its sender already.
+    let is_message = matches!(record.event, Event::MessageReceived(_) | Event::MessageDropped(_));
+    match &record.actor {
+        Some(Actor::Token(name)) if !is_message => format!("{}, by {name}", what_happened(record)),
+        _ => what_happened(record),
+    }
+}
+
+fn what_happened(record: &Record) -> String {
     let cause = record.cause.unwrap_or_default();
     match &record.event {
         Event::LogCreated(_) => format!("log {} begins", record.id),
@@ -23,6 +34,8 @@ pub(super) fn event(record: &Record) -> String {
         Event::PromptDefined(defined) => format!("new prompt {:.12}", defined.digest),
         Event::GatewayStarted(started) => start(started),
         Event::GatewayStopped(_) => "stopped in good order".to_owned(),
+        Event::TokenIssued(issued) => format!("{} may {}", issued.name, scopes(&issued.scopes)),
+        Event::TokenRevoked(revoked) => format!("{} is revoked", revoked.name),
         Event::MessageReceived(received) => {
             let aside = if received.handling.purpose == Purpose::NotMentioned {
                 ", to no agent"
@@ -244,6 +257,10 @@ pub(super) fn excerpt(content: &Content) -> String {
         (false, None) => format!(": {start}"),
         (false, Some(_)) => format!(": {start}…"),
     }
+}
+
+pub(super) fn scopes(scopes: &BTreeSet<TokenScope>) -> String {
+    scopes.iter().map(code).collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn count(number: u64, one: &str, many: &str) -> String {

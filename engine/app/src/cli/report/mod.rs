@@ -2,6 +2,7 @@
 
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
+pub(super) mod tokens;
 mod usage;
 
 use std::io;
@@ -36,6 +37,7 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Pairing(senders) => list(senders, json, "requests or approvals", pairing_line),
         Report::Checkpoints(points) => list(points, json, "checkpoints", checkpoints::line),
         Report::Cooldowns(keys) => list(keys, json, "resting keys", cooldowns::line),
+        Report::Tokens(named) => list(named, json, "named tokens", tokens::line),
         Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
         Report::Session(session) => show_session(session),

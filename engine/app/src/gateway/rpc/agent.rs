@@ -1,24 +1,23 @@
 //! The methods `agent` and `agent.wait`.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use clawtrail_core::Message;
 use clawtrail_core::route::Target;
-use clawtrail_core::{Message, Source};
 use clawtrail_schemas::rpc::{AgentParams, RunResult, RunState, TurnReply, Until, WaitParams};
-use clawtrail_schemas::{ExternalId, Inbound, Peer, PeerKind, Seq};
+use clawtrail_schemas::{ExternalId, Seq};
 use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::time::sleep;
 
 use super::outbox::Outbox;
-use super::{Failure, runs};
+use super::{Caller, Failure, runs};
 use crate::gateway::Shared;
 use crate::log::{Filter, LogError};
 
 const WAIT_DEFAULT_MS: u64 = 30_000;
 
 pub(super) fn start(
-    shared: Arc<Shared>,
+    Caller { name, shared }: Caller,
     outbox: Outbox,
     params: AgentParams,
     id: ExternalId,
@@ -26,19 +25,14 @@ pub(super) fn start(
     let target = Target::parse(params.agent_id.clone(), params.session_key.as_deref())
         .map_err(Failure::invalid)?;
     let AgentParams { message: text, attachments, idempotency_key: run_id, until, .. } = params;
-    let mut message = message(run_id.clone(), target, text);
+    let mut message = Message::from_rpc(name, target, run_id.clone(), text);
     let attached = message.inbound.attach(&attachments.unwrap_or_default());
     attached.map_err(|error| Failure::invalid(SubmitError::from(error)))?;
 
     shared.writer.clone().submit_then(message, move |outcome| {
         let Accepted { seq, duplicate } = match outcome {
             Ok(accepted) => accepted,
-            Err(error) => {
-                return outbox.fail(
-                    id,
-                    Failure { message: error.to_string(), retryable: error.is_retryable() },
-                );
-            }
+            Err(error) => return outbox.fail(id, error.into()),
         };
         outbox.respond(
             id.clone(),
@@ -59,27 +53,24 @@ pub(super) fn start(
     Ok(())
 }
 
-pub(super) async fn wait(shared: Arc<Shared>, outbox: Outbox, params: WaitParams, id: ExternalId) {
-    let WaitParams { run_id, timeout_ms, until } = params;
-    let key = message(run_id.clone(), Target::default(), String::new()).facts().once_key();
+pub(super) async fn wait(caller: Caller, outbox: Outbox, params: WaitParams, id: ExternalId) {
+    let WaitParams { run_id, started_by, timeout_ms, until } = params;
+    let (token, shared) = (started_by.unwrap_or(caller.name), caller.shared);
+    let message = Message::from_rpc(token, Target::default(), run_id.clone(), String::new());
+    let key = message.facts().once_key();
     let outcome = match shared.log.position_of(key).await {
         Ok(Some(seq)) => {
             let patience = Duration::from_millis(timeout_ms.unwrap_or(WAIT_DEFAULT_MS));
             reply(&shared, seq, until, None, Some(patience)).await
         }
         Ok(None) => {
-            let problem =
-                "there is no such run; a run's id is the idempotencyKey that `agent` accepted";
+            let problem = "there is no such run; a run's id is the idempotencyKey that `agent` accepted, \
+                and another token's run takes `startedBy`";
             return outbox.fail(id, Failure::invalid(problem));
         }
         Err(error) => Err(error),
     };
     respond(&outbox, id, run_id, outcome);
-}
-
-fn message(run_id: ExternalId, target: Target, text: String) -> Message {
-    let peer = Peer { kind: PeerKind::Direct, id: ExternalId::OPERATOR };
-    Message { source: Source::Rpc(target), inbound: Inbound::new(run_id, peer, text) }
 }
 
 /// The reply that ends the wait, from the log, so that it is the same after any restart.
@@ -139,8 +130,6 @@ fn respond(
     match outcome {
         Ok(Some(reply)) => outbox.respond(id, runs::result(run_id, reply)),
         Ok(None) => outbox.respond(id, RunResult { run_id, status: RunState::Timeout }),
-        Err(error) => {
-            outbox.fail(id, Failure { retryable: error.may_pass(), message: error.to_string() })
-        }
+        Err(error) => outbox.fail(id, error.into()),
     }
 }

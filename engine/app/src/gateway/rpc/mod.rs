@@ -1,7 +1,10 @@
 //! One WebSocket connection: the handshake, then requests in and frames out.
 
 mod agent;
+mod caller;
 mod erase;
+mod events;
+mod method;
 mod news;
 mod operate;
 mod outbox;
@@ -22,13 +25,15 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, interval_at, timeout};
 
+use self::caller::Caller;
+use self::events::Subscription;
+use self::method::{Method, Own};
 use self::outbox::Outbox;
 use super::Shared;
 use super::http::BODY_BYTES_MAX;
 use crate::clock;
+use crate::log::LogError;
 
-const OWN_METHODS: [&str; 7] =
-    ["connect", "agent", "agent.wait", "health", "status", "models.list", "sessions.subscribe"];
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
 const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
 const TICK: Duration = Duration::from_secs(30);
@@ -52,20 +57,26 @@ impl Failure {
     }
 }
 
+impl From<LogError> for Failure {
+    fn from(error: LogError) -> Self {
+        Self { message: error.to_string(), retryable: error.may_pass() }
+    }
+}
+
 struct Connection {
-    shared: Arc<Shared>,
+    caller: Caller,
     outbox: Outbox,
-    is_subscribed: bool,
+    follows_sessions: bool,
+    events: Subscription,
 }
 
 pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
     let (mut sink, frames) = socket.split();
     let (outbox, mut outgoing) = Outbox::new();
-    let connection = Connection { shared, outbox: outbox.clone(), is_subscribed: false };
     {
         let mut writing = std::pin::pin!(outgoing.write_to(&mut sink));
         tokio::select! {
-            () = connection.read(frames) => outbox.finish(),
+            () = read(frames, shared, &outbox) => outbox.finish(),
             () = &mut writing => return,
         }
         let _ = timeout(CLOSE_WAIT, writing).await;
@@ -73,52 +84,63 @@ pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
     let _ = timeout(CLOSE_WAIT, sink.close()).await;
 }
 
+async fn read(mut frames: SplitStream<WebSocket>, shared: Arc<Shared>, outbox: &Outbox) {
+    let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else { return };
+    let Some(caller) = handshake(&first, shared, outbox) else { return };
+    let connection = Connection {
+        caller: caller.clone(),
+        outbox: outbox.clone(),
+        follows_sessions: false,
+        events: Subscription::default(),
+    };
+    tokio::select! {
+        biased;
+        () = caller.revoked() => outbox.push("revoked", json!({ "name": caller.name })),
+        () = caller.shared.writer.stopped() => outbox.push("shutdown", json!({})),
+        () = tick(outbox) => {}
+        () = connection.take_requests(frames) => {}
+    }
+}
+
+fn handshake(frame: &[u8], shared: Arc<Shared>, outbox: &Outbox) -> Option<Caller> {
+    let frame = Some(frame).filter(|frame| frame.len() <= HANDSHAKE_BYTES_MAX)?;
+    let call = serde_json::from_slice::<Call>(frame).ok()?;
+    let caller = match params::<ConnectParams>(&call) {
+        Ok(params) if call.method == method::CONNECT => {
+            Caller::identify(shared, &params.auth.token)
+        }
+        _ => Err(Failure::invalid(
+            r#"the first request must be `connect`, with params {"auth": {"token": "..."}}"#,
+        )),
+    };
+    let caller = caller.map_err(|failure| outbox.fail(call.id.clone(), failure)).ok()?;
+    let hello = Hello {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        name: caller.name.clone(),
+        scopes: caller.scopes(),
+        methods: method::names(),
+        max_frame_bytes: BODY_BYTES_MAX,
+    };
+    outbox.respond(call.id, hello);
+    Some(caller)
+}
+
 impl Connection {
-    async fn read(mut self, mut frames: SplitStream<WebSocket>) {
-        let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else {
-            return;
-        };
-        if !self.handshake(&first) {
-            return;
-        }
-        let (outbox, writer) = (self.outbox.clone(), self.shared.writer.clone());
-        let requests = async {
-            while let Some(frame) = next_frame(&mut frames).await {
-                self.handle(&frame);
+    async fn take_requests(mut self, mut frames: SplitStream<WebSocket>) {
+        loop {
+            tokio::select! {
+                frame = next_frame(&mut frames) => match frame {
+                    Some(frame) => self.handle(&frame).await,
+                    None => return,
+                },
+                () = self.events.run() => {}
             }
-        };
-        tokio::select! {
-            () = requests => {}
-            () = tick(&outbox) => {}
-            () = writer.stopped() => outbox.push("shutdown", json!({})),
         }
     }
 
-    fn handshake(&self, frame: &[u8]) -> bool {
-        let call = Some(frame).filter(|frame| frame.len() <= HANDSHAKE_BYTES_MAX);
-        let Some(call) = call.and_then(|frame| serde_json::from_slice::<Call>(frame).ok()) else {
-            return false;
-        };
-        let params = params::<ConnectParams>(&call).ok().filter(|_| call.method == "connect");
-        let problem = match params {
-            Some(params) if self.shared.token.matches(&params.auth.token) => {
-                let (version, methods) = (env!("CARGO_PKG_VERSION").to_owned(), methods());
-                self.outbox
-                    .respond(call.id, Hello { version, methods, max_frame_bytes: BODY_BYTES_MAX });
-                return true;
-            }
-            Some(_) => "that is not this gateway's token",
-            None => {
-                r#"the first request must be `connect`, with params {"auth": {"token": "..."}}"#
-            }
-        };
-        self.outbox.fail(call.id, Failure::invalid(problem));
-        false
-    }
-
-    fn handle(&mut self, frame: &[u8]) {
+    async fn handle(&mut self, frame: &[u8]) {
         let (id, outcome) = match serde_json::from_slice::<Call>(frame) {
-            Ok(call) => (Some(call.id.clone()), self.dispatch(call)),
+            Ok(call) => (Some(call.id.clone()), self.dispatch(call).await),
             Err(error) => {
                 let problem =
                     format!(r#"not a request ({error}); send {{"id", "method", "params"}}"#);
@@ -132,49 +154,47 @@ impl Connection {
         }
     }
 
-    fn dispatch(&mut self, call: Call) -> Result<(), Failure> {
-        let (shared, outbox) = (self.shared.clone(), self.outbox.clone());
-        match call.method.as_str() {
-            "agent" => agent::start(shared, outbox, params(&call)?, call.id),
-            "agent.wait" => {
-                self.outbox.answer_later(agent::wait(shared, outbox, params(&call)?, call.id))
+    async fn dispatch(&mut self, call: Call<'_>) -> Result<(), Failure> {
+        let (method, permission) = method::find(&call)?;
+        self.caller.check(permission)?;
+        let (caller, outbox) = (self.caller.clone(), self.outbox.clone());
+        match method {
+            Method::Planned(plan) => {
+                self.outbox.answer_later(operate::answer(caller, outbox, *plan, call.id))?
             }
-            "health" => {
-                outbox.respond(call.id, shared.health());
-                Ok(())
+            Method::Own(Own::Agent) => agent::start(caller, outbox, params(&call)?, call.id)?,
+            Method::Own(Own::AgentWait) => {
+                self.outbox.answer_later(agent::wait(caller, outbox, params(&call)?, call.id))?
             }
-            "models.list" => {
-                let items = shared.plugins.get().chains.clone();
-                outbox.respond(call.id, Listing { items, more: false });
-                Ok(())
+            Method::Own(Own::Health) => outbox.respond(call.id, caller.shared.health()),
+            Method::Own(Own::Status) => {
+                let answer = async move { outbox.respond(call.id, caller.shared.status().await) };
+                self.outbox.answer_later(answer)?
             }
-            "status" => self
-                .outbox
-                .answer_later(async move { outbox.respond(call.id, shared.status().await) }),
-            "connect" => Err(Failure::invalid("this connection is open already")),
-            "sessions.subscribe" => self.subscribe(call.id),
-            _ => {
-                let plan = operate::plan(&call).ok_or_else(|| {
-                    let methods = methods().join(", ");
-                    Failure::invalid(format!("there is no such method; use one of {methods}"))
-                })??;
-                self.outbox.answer_later(operate::answer(shared, outbox, plan, call.id))
+            Method::Own(Own::ListModels) => {
+                let items = caller.shared.plugins.get().chains.clone();
+                outbox.respond(call.id, Listing { items, more: false })
+            }
+            Method::Own(Own::SubscribeToSessions) => self.follow_sessions(call.id)?,
+            Method::Own(Own::SubscribeToEvents) => {
+                self.events.start(caller.shared, outbox, params(&call)?, call.id).await?
+            }
+            Method::Own(Own::UnsubscribeFromEvents) => {
+                outbox.respond(call.id, json!({ "unsubscribed": self.events.end() }))
             }
         }
+        Ok(())
     }
 
-    fn subscribe(&mut self, id: ExternalId) -> Result<(), Failure> {
-        if !self.is_subscribed {
-            self.outbox.answer_later(self.shared.runs.news.subscribe(self.outbox.clone()))?;
-            self.is_subscribed = true;
+    fn follow_sessions(&mut self, id: ExternalId) -> Result<(), Failure> {
+        if !self.follows_sessions {
+            let news = &self.caller.shared.runs.news;
+            self.outbox.answer_later(news.subscribe(self.outbox.clone()))?;
+            self.follows_sessions = true;
         }
         self.outbox.respond(id, json!({ "subscribed": true }));
         Ok(())
     }
-}
-
-fn methods() -> Vec<String> {
-    OWN_METHODS.into_iter().chain(operate::methods()).map(String::from).collect()
 }
 
 async fn next_frame(frames: &mut SplitStream<WebSocket>) -> Option<bytes::Bytes> {

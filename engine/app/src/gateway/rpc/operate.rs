@@ -1,6 +1,5 @@
 //! The operator's methods, which `operations` defines.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::Operation;
@@ -13,21 +12,22 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::outbox::Outbox;
-use super::{Call, Failure, agent, params};
+use super::{Call, Caller, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
     self, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan, Sessions,
-    Subagents, UsageMethod,
+    Subagents, Tokens, UsageMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 7] = [
+const NOUNS: [(&[&str], Planner); 8] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
     (Pairing::METHODS, plan_as::<Pairing>),
     (Cooldowns::METHODS, plan_as::<Cooldowns>),
+    (Tokens::METHODS, plan_as::<Tokens>),
     (EraseMethod::METHODS, plan_as::<EraseMethod>),
     (UsageMethod::METHODS, plan_as::<UsageMethod>),
 ];
@@ -47,27 +47,31 @@ fn plan_as<N: Noun>(call: &Call) -> Result<Plan, Failure> {
     serde_json::from_value(request).map(N::plan).map_err(Failure::wrong_params)
 }
 
-pub(super) async fn answer(shared: Arc<Shared>, outbox: Outbox, plan: Plan, id: ExternalId) {
-    let log = shared.log.clone();
+pub(super) async fn answer(caller: Caller, outbox: Outbox, plan: Plan, id: ExternalId) {
+    let log = caller.shared.log.clone();
     match plan {
         Plan::Read(read) => respond(&outbox, id, read(log).await),
+        Plan::Do(operation) => respond(&outbox, id, act(&caller, operation).await),
         Plan::Act(find) => match find(log).await {
-            Ok(operation) => respond(&outbox, id, act(&shared, operation).await),
+            Ok(operation) => respond(&outbox, id, act(&caller, operation).await),
             Err(error) => outbox.fail(id, error.into()),
         },
         Plan::Turn(find) => match find(log).await {
-            Ok(operation) => respond(&outbox, id, take_turn(&shared, operation).await),
+            Ok(operation) => respond(&outbox, id, take_turn(&caller, operation).await),
             Err(error) => outbox.fail(id, error.into()),
         },
-        Plan::ClearCooldowns(only) => respond(&outbox, id, clear_cooldowns(&shared, only).await),
-        Plan::Erase(query) => respond(&outbox, id, super::erase::erase(&shared, query).await),
-        Plan::Wait { run, patience } => respond(&outbox, id, wait(&shared, run, patience).await),
+        Plan::ClearCooldowns(only) => respond(&outbox, id, clear_cooldowns(&caller, only).await),
+        Plan::Erase(query) => respond(&outbox, id, super::erase::erase(&caller, query).await),
+        Plan::IssueToken { name, scopes } => respond(&outbox, id, caller.issue(name, scopes).await),
+        Plan::Wait { run, patience } => {
+            respond(&outbox, id, wait(&caller.shared, run, patience).await)
+        }
     }
 }
 
-async fn act(shared: &Shared, operation: Operation) -> Result<Done, Failure> {
-    let Accepted { seq, duplicate } = shared.writer.operate(operation).await?;
-    let stored = shared.log.event(seq).await.ok().flatten().ok_or_else(|| unread(seq))?;
+async fn act(caller: &Caller, operation: Operation) -> Result<Done, Failure> {
+    let Accepted { seq, duplicate } = caller.operate(operation).await?;
+    let stored = caller.shared.log.event(seq).await.ok().flatten().ok_or_else(|| unread(seq))?;
     let event = RawValue::from_string(stored.json()).map_err(|_| unread(seq))?;
     let (run_id, child_session_key) = match stored.record.event {
         Event::SpawnGranted(granted) => (Some(RunId(stored.record.id)), Some(granted.child)),
@@ -76,15 +80,16 @@ async fn act(shared: &Shared, operation: Operation) -> Result<Done, Failure> {
     Ok(Done { seq, duplicate, run_id, child_session_key, event })
 }
 
-async fn take_turn(shared: &Shared, operation: Operation) -> Result<TurnReply<'static>, Failure> {
-    let Accepted { seq, .. } = shared.writer.operate(operation).await?;
-    let reply = agent::reply(shared, seq, Until::Turn, None, None).await;
+async fn take_turn(caller: &Caller, operation: Operation) -> Result<TurnReply<'static>, Failure> {
+    let Accepted { seq, .. } = caller.operate(operation).await?;
+    let reply = agent::reply(&caller.shared, seq, Until::Turn, None, None).await;
     reply.ok().flatten().ok_or_else(|| unread(seq))
 }
 
-async fn clear_cooldowns(shared: &Shared, only: Option<ProfileId>) -> Result<Cleared, Failure> {
+async fn clear_cooldowns(caller: &Caller, only: Option<ProfileId>) -> Result<Cleared, Failure> {
+    let shared = &caller.shared;
     let (before, is_for_all) = (shared.writer.progress().head, only.is_none());
-    let last = match shared.writer.operate(Operation::ClearCooldown(only)).await {
+    let last = match caller.operate(Operation::ClearCooldown(only)).await {
         // A name that matches nothing may be a typo, but "all" has none to get wrong.
         Err(SubmitError::Refused(_)) if is_for_all => return Ok(Cleared::default()),
         outcome => outcome?.seq,

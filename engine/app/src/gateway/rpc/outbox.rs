@@ -15,6 +15,8 @@ use super::Failure;
 
 /// A client that falls this far behind is disconnected. It can ask for its runs again.
 const QUEUED_BYTES_MAX: usize = 50 * 1024 * 1024;
+/// What can wait does so at this, which leaves room for answers.
+const BULK_BYTES_MAX: usize = 256 * 1024;
 const WAITING_MAX: usize = 10_000;
 const FRAMES_PER_FLUSH_MAX: usize = 1024;
 
@@ -24,6 +26,7 @@ type Sink = SplitSink<WebSocket, Message>;
 struct Backlog {
     bytes: AtomicUsize,
     overflowed: Notify,
+    flushed: Notify,
 }
 
 #[derive(Clone)]
@@ -62,6 +65,13 @@ impl Outbox {
 
     pub fn push(&self, event: &str, payload: impl Serialize) {
         self.send(Push { event: event.into(), payload });
+    }
+
+    /// Waits until the client has taken most of what is queued. For one waiter at a time.
+    pub async fn room(&self) {
+        while self.backlog.bytes.load(Ordering::Relaxed) > BULK_BYTES_MAX {
+            self.backlog.flushed.notified().await;
+        }
     }
 
     /// What is queued is still written; nothing after it is.
@@ -125,6 +135,7 @@ impl Outgoing {
                 sink.feed(Message::text(frame)).await?;
             }
             sink.flush().await?;
+            self.backlog.flushed.notify_one();
         }
         Ok(())
     }
