@@ -202,6 +202,9 @@ pub struct Status {
     /// The keys that are resting after a failure. Empty whenever `live` is absent.
     #[serde(default)]
     pub resting: Vec<CooldownView>,
+    /// The latest signed head. Absent whenever `live` is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signed: Option<crate::events::LogSigned>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use clawtrail_core::{Person, Rules};
-use clawtrail_schemas::{AgentId, Event, Record, SessionKey};
+use clawtrail_schemas::{AgentId, Event, Record, Seq, SessionKey};
 
 use crate::Error;
 use crate::config::spelling::choose_from;
@@ -54,6 +54,20 @@ struct PersonalTrail {
 }
 
 impl SelectionArgs {
+    pub fn is_everything(&self) -> bool {
+        matches!(
+            self,
+            Self {
+                type_prefix: None,
+                agent: None,
+                session: None,
+                person: None,
+                since: None,
+                until: None
+            }
+        )
+    }
+
     /// A name that the log does not know is an error: an empty list would look like proof.
     pub async fn resolve(&self, log: &Log) -> Result<Selection, Error> {
         let selection = self.resolve_unchecked(log).await?;
@@ -110,6 +124,11 @@ impl Selection {
 }
 
 impl Matcher {
+    /// Of an event that it has been shown, whatever the other flags say. `None` without `--person`.
+    pub fn is_the_persons(&self, seq: Seq) -> Option<bool> {
+        self.person.as_ref().map(|person| person.descent.contains(seq))
+    }
+
     pub fn matches(&mut self, record: &Record) -> bool {
         let Filter { after, until, session, type_prefix, .. } = &self.wanted;
         // First, since it must see every event.

@@ -19,6 +19,8 @@ pub struct Settings {
     pub database_url: Option<Secret>,
     /// Unset, a private NATS runs in the state directory.
     pub nats_url: Option<Secret>,
+    /// Holds the key that signs the log. Unset, one is made and kept in the state directory.
+    pub signing_key_file: Option<PathBuf>,
 }
 
 impl Settings {
@@ -29,7 +31,12 @@ impl Settings {
             token: None,
             database_url: None,
             nats_url: None,
+            signing_key_file: None,
         }
+    }
+
+    pub fn signing_key(&self) -> PathBuf {
+        self.signing_key_file.clone().unwrap_or_else(|| self.state_dir.0.join("signing.key"))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Everything that can happen to the engine from outside. Time passing needs no command.
 
-use clawtrail_schemas::events::DropReason;
+use clawtrail_schemas::events::{DropReason, LogSigned};
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
 use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey, TokenName};
 
@@ -14,6 +14,8 @@ pub enum Command {
     /// Must be the first command that an engine gets.
     Start(Start),
     Stop,
+    /// It must come first in its batch, since it vouches for the event just before it.
+    Sign(LogSigned),
     /// New rules, or why an edited config gave none. It must be alone in its batch.
     Reconfigure(Result<Box<Rules>, String>),
     Receive(Message),
@@ -47,6 +49,7 @@ impl Command {
             | Self::SendDone { step, .. } => Some(*step),
             Self::Start(_)
             | Self::Stop
+            | Self::Sign(_)
             | Self::Reconfigure(_)
             | Self::Receive(_)
             | Self::Operate(..) => None,
@@ -71,6 +74,7 @@ impl Command {
             | Self::ToolDone { output: Ok(text) | Err(text), .. } => text.len(),
             Self::Start(_)
             | Self::Stop
+            | Self::Sign(_)
             | Self::Reconfigure(_)
             | Self::SendDone { result: Ok(()), .. } => 0,
         }

@@ -25,7 +25,7 @@ pub struct Moment {
     pub now: Timestamp,
     /// Of the host's time zone, for daily resets.
     pub utc_offset_seconds: i32,
-    /// Fresh random bits, from which event ids are counted.
+    /// Fresh random bits, from which event ids are derived.
     pub entropy: u128,
 }
 
@@ -39,6 +39,17 @@ pub struct Decided {
     pub work: Vec<Work>,
     /// Copies worth keeping after the commit, so that a long session need not be folded from its start.
     pub sessions: Vec<(SessionKey, Session)>,
+}
+
+impl Decided {
+    /// Adds what was decided next, for the same commit.
+    pub fn append(&mut self, Self { entries, receipts, updates, work, sessions }: Self) {
+        self.entries.extend(entries);
+        self.receipts.extend(receipts);
+        self.updates.extend(updates);
+        self.work.extend(work);
+        self.sessions.extend(sessions);
+    }
 }
 
 impl Engine {
@@ -102,7 +113,10 @@ impl Engine {
                     }
                 }
                 Command::ToolDone { session, .. } => self.need_calls(session, &mut needs),
-                Command::Stop | Command::ModelDone { .. } | Command::SendDone { .. } => {}
+                Command::Stop
+                | Command::Sign(_)
+                | Command::ModelDone { .. }
+                | Command::SendDone { .. } => {}
             }
         }
         needs
@@ -139,6 +153,7 @@ fn record(trail: &mut Trail, command: Command) {
     match command {
         Command::Start(start) => gateway::start(trail, start),
         Command::Stop => gateway::stop(trail),
+        Command::Sign(signed) => gateway::sign(trail, signed),
         Command::Reconfigure(rules) => gateway::reconfigure(trail, rules),
         Command::Receive(message) => {
             let receipt = message::receive(trail, message);

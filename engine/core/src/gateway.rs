@@ -2,7 +2,8 @@
 
 use clawtrail_projections::State;
 use clawtrail_schemas::events::{
-    ConfigApplied, ConfigRejected, GatewayStarted, GatewayStopped, LogCreated, PreviousRun,
+    ConfigApplied, ConfigRejected, GatewayStarted, GatewayStopped, LogCreated, LogSigned,
+    PreviousRun,
 };
 use clawtrail_schemas::{Actor, Content, Seq};
 
@@ -31,6 +32,10 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
 
 pub(crate) fn stop(trail: &mut Trail) {
     trail.emit(Draft::new(Actor::Gateway, GatewayStopped {}));
+}
+
+pub(crate) fn sign(trail: &mut Trail, signed: LogSigned) {
+    trail.emit(Draft::new(Actor::Gateway, signed));
 }
 
 pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) {

@@ -44,6 +44,7 @@ mod token;
 mod tool;
 mod trail;
 mod turn;
+mod unsigned;
 mod versions;
 mod work;
 
@@ -58,4 +59,5 @@ pub use person::{Person, Sender};
 pub use rules::Rules;
 pub use surroundings::{ProfileRule, ProviderRule, Readers, Surroundings, ToolRule, WorkspaceFile};
 pub use token::Permission;
+pub use unsigned::Unsigned;
 pub use work::{HistoryRead, ModelCall, Sending, ToolRun, Update, Work};

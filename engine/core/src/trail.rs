@@ -7,7 +7,8 @@ use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::Lane;
 use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
 use clawtrail_schemas::{
-    Actor, ChannelId, Content, Entry, Event, EventId, OnceKey, Record, Seq, SessionKey, Timestamp,
+    Actor, ChannelId, Content, Digest, Entry, Event, EventId, OnceKey, Record, Seq, SessionKey,
+    Timestamp,
 };
 
 use crate::agenda::Subject;
@@ -132,8 +133,11 @@ impl<'a> Trail<'a> {
         self.state().head.next()
     }
 
+    /// No id gives away its neighbour's. That is what keeps the facts of an event that a filtered
+    /// export leaves out from being guessed from their digest.
     pub fn next_id(&self) -> EventId {
-        EventId::new(self.now, self.entropy.wrapping_add(self.decided.entries.len() as u128))
+        let counted = self.entropy.wrapping_add(self.decided.entries.len() as u128);
+        EventId::new(self.now, u128::from_be_bytes(Digest::of(&counted.to_be_bytes()).prefix()))
     }
 
     pub fn seen(&self, key: OnceKey) -> Option<Seq> {

@@ -24,6 +24,7 @@ impl Log {
         let stored = entry.record.encode(None);
         let record = Record::decode(&stored).expect("a stored event can be read");
         assert_eq!(record, entry.record, "an event changed when it was stored");
+        assert!(!stored.contains(r#","hash":""#), "an export could not tell where these facts end");
         self.keys.extend(record.once_key().map(|key| (key, record.seq)));
         if let Some(session) = &record.session {
             self.sessions.entry(session.clone()).or_default().push(record.seq);

@@ -5,8 +5,9 @@
 
 use std::time::Duration;
 
-use clawtrail_core::{Command, Decided, Engine, Moment, Rules, Start};
+use clawtrail_core::{Command, Decided, Engine, Moment, Rules, Start, Unsigned};
 use clawtrail_projections::State;
+use clawtrail_schemas::events::{LogSigned, PublicKey};
 use clawtrail_schemas::{Entry, Timestamp};
 use serde_json::Value;
 
@@ -35,6 +36,7 @@ pub struct World {
     /// The config file, which a restart reads whether or not its reload was committed.
     rules: Rules,
     engine: Engine,
+    unsigned: Unsigned,
     log: Log,
     /// How long the log was before the latest commit.
     before_commit: usize,
@@ -54,6 +56,7 @@ impl World {
             utc_offset_seconds: dice.pick(&[0, -8 * 3600, 19_800]),
             engine: Engine::new(rules.clone(), State::default()),
             rules,
+            unsigned: Unsigned::default(),
             log: Log::default(),
             before_commit: 0,
             traffic: Traffic::new(&mut dice),
@@ -209,10 +212,35 @@ impl World {
             entropy: self.dice.entropy(),
         };
         let mut decided = self.engine.decide(commands, cold, moment);
+        self.sign_if_due(&mut decided, moment);
         if let Some(sabotage) = self.sabotage {
             sabotage.spoil_decided(&mut decided);
         }
         decided
+    }
+
+    /// The simulated log has no hashes, so the signature is a blank.
+    fn sign_if_due(&mut self, decided: &mut Decided, moment: Moment) {
+        let State { head, at, .. } = *self.engine.state();
+        let note = |unsigned: &mut Unsigned, entries: &[Entry]| {
+            entries.iter().for_each(|it| unsigned.note(it.record.event.kind(), it.record.at))
+        };
+        note(&mut self.unsigned, &decided.entries);
+        if !self.unsigned.is_due(moment.now.max(at)) {
+            return;
+        }
+        let first = self.log.entries.iter().chain(&decided.entries).next();
+        let signed = LogSigned {
+            log: first.expect("an empty log is never due").record.id,
+            head,
+            head_hash: Default::default(),
+            public_key: PublicKey([0; 32]),
+            signature: [0; 64],
+        };
+        let moment = Moment { entropy: !moment.entropy, ..moment };
+        let more = self.engine.decide(vec![Command::Sign(signed)], Default::default(), moment);
+        note(&mut self.unsigned, &more.entries);
+        decided.append(more);
     }
 
     fn commit(&mut self, entries: Vec<Entry>) {

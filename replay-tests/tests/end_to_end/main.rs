@@ -16,6 +16,7 @@ mod inbound;
 mod keys;
 mod models;
 mod operations;
+mod proof;
 mod protocols;
 mod relay;
 mod replay;

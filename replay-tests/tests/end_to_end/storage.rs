@@ -15,8 +15,9 @@ async fn a_plain_turn_takes_at_most_eight_events_three_commits_and_five_kilobyte
     let rig = Rig::start(Chat::echo).await;
     let (log, _server) = rig.site.log().await;
     // A row's `xmin` names the transaction that wrote it.
+    // Signatures go by the clock and not by turns, so they are counted apart.
     let totals = "SELECT count(*), count(DISTINCT xmin::text), pg_total_relation_size('clawtrail.events') \
-        + pg_total_relation_size('clawtrail.snapshots') FROM clawtrail.events";
+        + pg_total_relation_size('clawtrail.snapshots') FROM clawtrail.events WHERE type <> 'log.signed'";
     let totals =
         async || sqlx::query_as::<_, (i64, i64, i64)>(totals).fetch_one(log.pool()).await.unwrap();
     let before = totals().await;
@@ -44,7 +45,12 @@ async fn a_plain_turn_takes_at_most_eight_events_three_commits_and_five_kilobyte
         "delivery.planned",
         "delivery.sent",
     ];
-    assert!(kinds(&rig.site.events().await).ends_with(&turn));
+    let events = rig.site.events().await;
+    let (signatures, others): (Vec<_>, Vec<_>) =
+        kinds(&events).into_iter().partition(|kind| *kind == "log.signed");
+    assert!(others.ends_with(&turn));
+    let minutes = events[events.len() - 1].record.at.since(events[0].record.at).as_secs() / 60;
+    assert!(signatures.len() as u64 <= 1 + minutes, "one is for the start");
 }
 
 /// Written from `docs/log-format.md`, with none of the product's own hashing.
@@ -145,14 +151,14 @@ async fn a_build_stops_at_an_event_that_it_cannot_read() {
     let mut rig = Rig::start(Chat::echo).await;
     rig.site.kill();
     let (log, _server) = rig.site.log().await;
-    let from_the_future = "INSERT INTO clawtrail.events (seq, at, type, hash, facts) SELECT 7, at, 'gateway.beamed', hash, \
-        replace(replace(facts, 'gateway.started', 'gateway.beamed'), '\"seq\":6', '\"seq\":7') FROM clawtrail.events WHERE seq = 6";
+    let from_the_future = "INSERT INTO clawtrail.events (seq, at, type, hash, facts) SELECT 8, at, 'gateway.beamed', hash, \
+        replace(replace(facts, 'gateway.started', 'gateway.beamed'), '\"seq\":6', '\"seq\":8') FROM clawtrail.events WHERE seq = 6";
     log.pool().execute(from_the_future).await.unwrap();
 
     let said = rig.site.run(&["serve", "--listen", "127.0.0.1:0"]).await;
     assert!(
-        said.code == 2 && said.err.contains("event 7 cannot be read: its type `gateway.beamed`"),
+        said.code == 2 && said.err.contains("event 8 cannot be read: its type `gateway.beamed`"),
         "{said:?}"
     );
-    assert_eq!(log.head().await.unwrap().seq, Seq(7));
+    assert_eq!(log.head().await.unwrap().seq, Seq(8));
 }

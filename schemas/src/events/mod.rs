@@ -13,6 +13,7 @@ mod model;
 mod pairing;
 mod route;
 mod session;
+mod signature;
 mod subagent;
 mod token;
 mod tool;
@@ -28,6 +29,7 @@ pub use model::*;
 pub use pairing::*;
 pub use route::*;
 pub use session::*;
+pub use signature::*;
 pub use subagent::*;
 pub use token::*;
 pub use tool::*;
@@ -75,6 +77,7 @@ macro_rules! events {
 
 events! {
     "log.created" => LogCreated,
+    "log.signed" => LogSigned,
     "config.loaded" => ConfigLoaded,
     "config.applied" => ConfigApplied,
     "config.rejected" => ConfigRejected,

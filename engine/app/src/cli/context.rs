@@ -60,6 +60,9 @@ impl Context {
             token: secret("CLAWTRAIL_TOKEN"),
             database_url: secret("CLAWTRAIL_DATABASE_URL"),
             nats_url: secret("CLAWTRAIL_NATS_URL"),
+            signing_key_file: env::var_os("CLAWTRAIL_SIGNING_KEY_FILE")
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from),
         };
         let config_path = args.config.unwrap_or_else(|| settings.state_dir.default_config());
         Ok(Self { settings, config_path, state_dir_was_given })

@@ -12,6 +12,7 @@ mod doctor;
 mod erase;
 mod events;
 mod export;
+mod import;
 mod init;
 mod models;
 mod operate;
@@ -28,6 +29,7 @@ mod source;
 mod status;
 mod terminal;
 mod usage;
+mod verify;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -44,6 +46,8 @@ Environment:
                           in the state directory
   CLAWTRAIL_DATABASE_URL  Your Postgres. Unset, a private one runs in the state directory
   CLAWTRAIL_NATS_URL      Your NATS. Unset, a private one runs in the state directory
+  CLAWTRAIL_SIGNING_KEY_FILE
+                          The key that signs the log. Unset, one is made in the state directory
 
 New here? Try `clawtrail demo`.";
 
@@ -89,6 +93,10 @@ enum Command {
     Prompt(prompt::Args),
     /// Decide everything in the log again, or see what another config would change
     Replay(replay::Args),
+    /// Restore an empty database from an export
+    Import(import::Args),
+    /// Check that the log, or an export, is unaltered
+    Verify(verify::Args),
     /// Erase what a person wrote, a session, or all that is old. The events stay
     Erase(erase::Args),
     /// List, show, stop, reset, compact, restore and branch sessions
@@ -161,6 +169,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Export(args) => export::run(&context, args).await,
             Command::Prompt(args) => prompt::run(&context, args).await,
             Command::Replay(args) => replay::run(&context, args).await,
+            Command::Import(args) => import::run(&context, args).await,
+            Command::Verify(args) => verify::run(&context, args).await,
             Command::Erase(args) => erase::run(&context, args).await,
             Command::Sessions(args) => operate::run(&context, args).await,
             Command::Subagents(args) => operate::run(&context, args).await,

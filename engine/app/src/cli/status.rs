@@ -41,11 +41,11 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
 async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
     let rebuilt = async {
         let (log, _server) = servers::open_log(&context.settings).await?;
-        Ok::<_, Error>(log.rebuild().await?.state)
+        Ok::<_, Error>((log.rebuild().await?.state, log.last_signature().await?))
     };
-    let state = match rebuilt.await {
+    let (state, signed) = match rebuilt.await {
         Err(Error::Log(LogError::NoLog)) => Default::default(),
-        state => state?,
+        found => found?,
     };
     let health = Health { ok: false, problem: Some(problem) };
     Ok(Status {
@@ -55,6 +55,7 @@ async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
         relay: None,
         live: Some(state.live_work()),
         resting: cooldowns::resting(&state.cooldowns),
+        signed,
     })
 }
 
@@ -65,6 +66,9 @@ fn print(context: &Context, address: &str, status: &Status) -> std::io::Result<(
         Some(problem) => say(format!("gateway  down: {problem}"))?,
     }
     say(format!("log      {}", describe::count(status.head.0, "event", "events")))?;
+    if let Some(signed) = &status.signed {
+        say(format!("signed   through event {}, by the key {}", signed.head, signed.public_key))?;
+    }
     if let Some(live) = &status.live {
         say(format!("live     {}", describe::live_work(live)))?;
     }

@@ -1,7 +1,7 @@
 //! Writing to the terminal. Text from outside stays text: no control character gets through.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
@@ -71,6 +71,28 @@ pub(super) fn say_aligned(
 
 pub(super) fn say_json(value: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
+
+/// Standard output for bytes that must reach a file or a pipe exactly. A terminal gets them escaped.
+pub(super) fn exact_stdout() -> Box<dyn Write + Send> {
+    if io::stdout().is_terminal() { Box::new(Escaping(Vec::new())) } else { Box::new(io::stdout()) }
+}
+
+/// Holds back an unfinished line, so that no character is split.
+struct Escaping(Vec<u8>);
+
+impl Write for Escaping {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.extend_from_slice(bytes);
+        if let Some(end) = self.0.iter().rposition(|byte| *byte == b'\n') {
+            show(&String::from_utf8_lossy(self.0.drain(..=end).as_slice()))?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// To standard error: something about the command, and not part of its result.

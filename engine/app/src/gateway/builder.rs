@@ -17,10 +17,11 @@ use crate::config::LoadedConfig;
 use crate::current::Current;
 use crate::log::{Appender, Contents, Log, Rebuilt};
 use crate::plugins::Catalog;
+use crate::proof::SigningKey;
 use crate::relay::{self, Relay};
 use crate::runner::Runner;
 use crate::servers::Server;
-use crate::writer::{Intake, Writer};
+use crate::writer::{Intake, Signer, Writer};
 use crate::{Error, Settings};
 
 pub struct Builder {
@@ -93,6 +94,8 @@ impl Builder {
             relay::connect(nats.url()).await?;
         }
 
+        // Under the writer's lock, so that two first starts cannot each make a key.
+        let signer = Signer::new(SigningKey::load_or_make(&settings)?, &log).await?;
         let Rebuilt { state, snapshot } = log.rebuild().await?;
         let (intake, handle) = Intake::new(state.head);
         let (runs, contents) = (Arc::new(Runs::default()), Arc::new(Contents::new(log.clone())));
@@ -112,6 +115,7 @@ impl Builder {
             runs: runs.clone(),
             tokens: named_tokens.clone(),
             appender,
+            signer,
             intake,
             feed,
         };

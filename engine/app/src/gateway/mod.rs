@@ -33,6 +33,8 @@ use crate::{Error, Settings};
 /// Past this, a stop goes ahead without the writer, and the next start treats it as a crash.
 const WRITER_STOP_WAIT: Duration = Duration::from_secs(8);
 const RELAY_STOP_WAIT: Duration = Duration::from_secs(2);
+/// `status` must answer even if Postgres has just gone away.
+const SIGNATURE_WAIT: Duration = Duration::from_secs(1);
 
 /// A gateway that is accepting messages. Dropping it is like a crash: nothing is lost.
 pub struct Gateway {
@@ -122,8 +124,13 @@ impl Shared {
 
     async fn status(&self) -> Status {
         let inspection = self.writer.inspect().await;
+        let signed = match inspection {
+            Some(_) => timeout(SIGNATURE_WAIT, self.log.last_signature()).await.ok(),
+            None => None,
+        };
         let head = self.writer.progress().head;
         Status {
+            signed: signed.and_then(|found| found.ok()?),
             running: true,
             health: self.health(),
             head,

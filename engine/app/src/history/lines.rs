@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use super::Row;
 use super::text::Parser;
 use crate::log::LogError;
@@ -12,6 +14,8 @@ const BUFFER_BYTES: usize = 256 * 1024;
 /// Far above any event, so that a file with no line breaks cannot use up the memory.
 const LINE_BYTES_MAX: u64 = 256 * 1024 * 1024;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const NOT_OURS: &str = "is not as `clawtrail export` writes it: it was edited or reformatted, \
+    or this is another kind of file";
 
 pub struct Lines<R = Box<dyn Read + Send>> {
     name: String,
@@ -69,16 +73,21 @@ impl<R: Read> Lines<R> {
 
     pub(super) fn next_with_span(&mut self) -> Result<Option<(Row<'_>, Span)>, LogError> {
         let Some(span) = self.fill_line()? else { return Ok(None) };
-        let row = text_of(&self.line).and_then(|text| self.parser.parse(text));
-        let row = row.unwrap_or_else(|| {
-            let problem = if self.line.starts_with(b"{") && !self.line.ends_with(b"\n") {
-                "is cut off, so the file is incomplete"
-            } else {
-                "is not a line as clawtrail writes them: it was edited or reformatted, or this is another kind of file"
-            };
-            Row::Damaged(format!("line {} of {} {problem}", self.number, self.name))
+        let text = text_of(&self.line).filter(|_| !is_cut_off(&self.line));
+        let row = text.and_then(|text| self.parser.parse(text)).unwrap_or_else(|| {
+            Row::Damaged(complaint(&self.name, self.number, &self.line, NOT_OURS))
         });
         Ok(Some((row, span)))
+    }
+
+    /// For JSON Lines that are not an export.
+    pub(crate) fn next_line(&mut self) -> Result<Option<&[u8]>, LogError> {
+        Ok(self.fill_line()?.map(|_| trimmed(&self.line)))
+    }
+
+    /// A sentence about the line that was read last.
+    pub(crate) fn complain(&self, problem: &str) -> String {
+        complaint(&self.name, self.number, &self.line, problem)
     }
 
     /// With the next line that is not blank.
@@ -98,6 +107,17 @@ impl<R: Read> Lines<R> {
             }
         }
     }
+}
+
+fn complaint(name: &str, number: u64, line: &[u8], problem: &str) -> String {
+    let problem = if is_cut_off(line) { "is cut off, so the file is incomplete" } else { problem };
+    format!("line {number} of {name} {problem}")
+}
+
+/// A last line may lack its line break, and one that is cut off may still end in a brace.
+fn is_cut_off(line: &[u8]) -> bool {
+    !line.ends_with(b"\n")
+        && serde_json::from_slice::<IgnoredAny>(trimmed(line)).is_err_and(|error| error.is_eof())
 }
 
 fn trimmed(line: &[u8]) -> &[u8] {

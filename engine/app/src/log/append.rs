@@ -45,7 +45,7 @@ pub(crate) struct Appender {
 
 /// A server process. Its start time tells it from a later one with the same pid.
 #[derive(Clone)]
-struct Backend {
+pub(super) struct Backend {
     pid: i32,
     started: String,
 }
@@ -53,17 +53,9 @@ struct Backend {
 impl Appender {
     /// Becomes the log's writer, and brings its schema up to date.
     pub async fn open(log: &Log) -> Result<Self, LogError> {
-        let options =
-            log.pool.connect_options().as_ref().clone().application_name("clawtrail writer");
-        let (mut connection, backend) = connect_as_writer(&options).await?;
-        let encoding: String =
-            sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
-        if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
-            return Err(LogError::Encoding(encoding));
-        }
-        lock(&mut connection).await?;
-        let migrator = clawtrail_migrations::migrator();
-        migrator.run_direct(None, &mut connection, false).await.map_err(LogError::Migration)?;
+        let options = options_of(log);
+        let (mut connection, backend) = take_over(&options).await?;
+        migrate(&mut connection).await?;
         let head = read::head(&mut connection).await?;
         Ok(Self { options, connection, backend, head, failures: 0 })
     }
@@ -144,6 +136,29 @@ impl Appender {
         (self.connection, self.head) = (connection, head);
         Ok(())
     }
+}
+
+pub(super) fn options_of(log: &Log) -> PgConnectOptions {
+    log.pool.connect_options().as_ref().clone().application_name("clawtrail writer")
+}
+
+/// A connection that holds the writer's lock.
+pub(super) async fn take_over(
+    options: &PgConnectOptions,
+) -> Result<(PgConnection, Backend), LogError> {
+    let (mut connection, backend) = connect_as_writer(options).await?;
+    let encoding: String =
+        sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    if !matches!(encoding.as_str(), "UTF8" | "SQL_ASCII") {
+        return Err(LogError::Encoding(encoding));
+    }
+    lock(&mut connection).await?;
+    Ok((connection, backend))
+}
+
+pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), LogError> {
+    let migrator = clawtrail_migrations::migrator();
+    migrator.run_direct(None, connection, false).await.map_err(LogError::Migration)
 }
 
 async fn connect_as_writer(

@@ -1,8 +1,8 @@
 //! The binary format of Postgres's `COPY`.
 
 /// The signature, no flags and no extension.
-const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const TRAILER: [u8; 2] = (-1_i16).to_be_bytes();
+pub(super) const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+pub(super) const TRAILER: [u8; 2] = (-1_i16).to_be_bytes();
 
 /// Postgres counts time from the year 2000.
 pub(super) const EPOCH_MICROS: i64 = 946_684_800_000_000;
@@ -28,4 +28,12 @@ impl<'a> Fields<'a> {
 
 pub(super) fn bigint(field: &[u8]) -> Option<i64> {
     field.try_into().ok().map(i64::from_be_bytes)
+}
+
+pub(super) fn push_row(data: &mut Vec<u8>, fields: &[Option<&[u8]>]) {
+    data.extend((fields.len() as i16).to_be_bytes());
+    for field in fields {
+        data.extend(field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+        data.extend_from_slice(field.unwrap_or_default());
+    }
 }

@@ -46,6 +46,11 @@ pub enum LogError {
         "event {0} is missing from the log. Nothing was changed. Restore the database from a backup"
     )]
     Gap(Seq),
+    #[error(
+        "this database already holds a log, which ends at event {0} and is unharmed. Import into \
+         an empty one: another --state-dir, or another CLAWTRAIL_DATABASE_URL"
+    )]
+    NotEmpty(Seq),
     #[error("cannot read {name}: {problem}")]
     File { name: String, problem: String },
     #[error("{0}. Nothing was changed. `clawtrail verify` says how far the events are sound")]

@@ -9,15 +9,18 @@ mod error;
 mod history;
 mod latest;
 mod read;
+mod restore;
 mod scan;
 mod seal;
 mod sessions;
+mod signatures;
 mod snapshot;
 
 pub(crate) use append::Appender;
 pub(crate) use contents::Contents;
 pub use error::LogError;
 pub use read::Filter;
+pub(crate) use restore::Restorer;
 pub(crate) use seal::Batch;
 pub use snapshot::Rebuilt;
 

@@ -17,22 +17,21 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub fn seal(entries: Vec<Entry>, after: Head, rng: &mut impl CryptoRng) -> Self {
-        let mut batch = Self {
-            events: Vec::with_capacity(entries.len()),
-            sealed_contents: Vec::with_capacity(entries.len()),
-            contents: Vec::new(),
-            head: after,
-        };
+    pub fn after(head: Head) -> Self {
+        Self { events: Vec::new(), sealed_contents: Vec::new(), contents: Vec::new(), head }
+    }
+
+    pub fn seal(&mut self, entries: Vec<Entry>, rng: &mut impl CryptoRng) {
+        self.events.reserve(entries.len());
+        self.sealed_contents.reserve(entries.len());
         for Entry { record, content } in entries {
             let sealed = content.as_ref().map(|content| (rng.random::<Salt>(), to_json(content)));
             let digest = sealed.as_ref().map(|(salt, json)| Digest::of_content(salt, json));
             let facts = record.encode(digest);
-            batch.head = Head { seq: record.seq, hash: batch.head.hash.chain(&facts) };
-            batch.contents.extend(content.map(|content| (record.seq, content)));
-            batch.sealed_contents.push(sealed);
-            batch.events.push(Stored { record, facts, hash: batch.head.hash });
+            self.head = Head { seq: record.seq, hash: self.head.hash.chain(&facts) };
+            self.contents.extend(content.map(|content| (record.seq, content)));
+            self.sealed_contents.push(sealed);
+            self.events.push(Stored { record, facts, hash: self.head.hash });
         }
-        batch
     }
 }

@@ -6,15 +6,17 @@
 mod alerts;
 mod handle;
 mod intake;
+mod signer;
 mod snapshots;
 
 pub(crate) use handle::{Progress, WriterHandle};
 pub(crate) use intake::Intake;
+pub(crate) use signer::Signer;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use clawtrail_core::{Command, Decided, Engine, Moment, Start};
+use clawtrail_core::{Cold, Command, Decided, Engine, Moment, Start};
 use clawtrail_projections::Tokens;
 use clawtrail_schemas::Seq;
 use tokio::time::Instant;
@@ -36,6 +38,7 @@ const STOP_GRACE: Duration = Duration::from_secs(3);
 pub(crate) struct Writer {
     pub engine: Engine,
     pub appender: Appender,
+    pub signer: Signer,
     pub intake: Intake,
     pub log: Log,
     pub contents: Arc<Contents>,
@@ -79,6 +82,21 @@ impl Writer {
         stop_by.map_or(wake, |deadline| deadline.min(wake))
     }
 
+    /// The events go into the batch, followed by a signature if they make one due.
+    fn decide(&mut self, commands: Vec<Command>, cold: Cold, moment: Moment) -> (Batch, Decided) {
+        let mut batch = Batch::after(self.appender.head());
+        let mut decided = self.engine.decide(commands, cold, moment);
+        loop {
+            self.signer.note(&decided.entries);
+            batch.seal(std::mem::take(&mut decided.entries), &mut rand::rng());
+            let Some(sign) = self.signer.sign_if_due(batch.head, moment.now) else {
+                return (batch, decided);
+            };
+            let moment = Moment { entropy: rand::random(), ..moment };
+            decided.append(self.engine.decide(vec![sign], Cold::default(), moment));
+        }
+    }
+
     async fn process(&mut self, round: Round) -> Result<(), LogError> {
         let Round { commands, mut waiting, .. } = round;
         let was_quiet = commands.is_empty();
@@ -91,11 +109,10 @@ impl Writer {
             utc_offset_seconds: clock::utc_offset_seconds(),
             entropy: rand::random(),
         };
-        let Decided { entries, receipts, updates, work, sessions } =
-            self.engine.decide(commands, cold, moment);
+        let (batch, Decided { receipts, updates, work, sessions, .. }) =
+            self.decide(commands, cold, moment);
 
-        if !entries.is_empty() {
-            let batch = Batch::seal(entries, self.appender.head(), &mut rand::rng());
+        if !batch.events.is_empty() {
             self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
             if batch.events.iter().any(Stored::is_erasure) {
                 self.contents.forget_all();

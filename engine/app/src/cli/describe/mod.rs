@@ -28,6 +28,9 @@ fn what_happened(record: &Record) -> String {
     let cause = record.cause.unwrap_or_default();
     match &record.event {
         Event::LogCreated(_) => format!("log {} begins", record.id),
+        Event::LogSigned(signed) => {
+            format!("signed through event {} by the key {:.12}", signed.head, signed.public_key)
+        }
         Event::ConfigLoaded(loaded) => format!("new config {:.12}", loaded.digest),
         Event::ConfigApplied(applied) => format!("config {} is now in force", applied.config),
         Event::ConfigRejected(rejected) => format!("config {} stays in force", rejected.config),
