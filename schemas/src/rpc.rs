@@ -3,18 +3,22 @@
 mod checkpoints;
 mod cooldowns;
 mod erasure;
+mod state;
 mod subscription;
 mod tokens;
 mod usage;
 mod views;
+mod why;
 
 pub use checkpoints::*;
 pub use cooldowns::*;
 pub use erasure::*;
+pub use state::*;
 pub use subscription::*;
 pub use tokens::*;
 pub use usage::*;
 pub use views::*;
+pub use why::*;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -18,6 +18,10 @@ impl Descent {
         self.events.binary_search(&seq).is_ok()
     }
 
+    pub fn is_in_a_turn(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
     /// Whether this is the same work going on. Ending someone else's turn or run is not.
     pub fn goes_on_with(&self, record: &Record) -> bool {
         let is_caused = record.cause.is_some_and(|cause| self.contains(cause));
@@ -28,6 +32,8 @@ impl Descent {
         match &record.event {
             Event::TurnStarted(_) => reads_it(),
             Event::TurnSteered(_) => reads_it() || is_in(&self.turns),
+            // Its cause may be what the call did to someone else's subagent.
+            Event::ToolFinished(_) => is_caused || is_in(&self.turns),
             Event::SessionStopped(_) if is_subagent => is_in(&self.runs),
             Event::SubagentEnded(_) => is_in(&self.runs),
             // An operator's action has no cause, so the delivery would be lost from sight.
@@ -42,7 +48,9 @@ impl Descent {
         self.events.push(record.seq);
         let Some(session) = &record.session else { return };
         match record.event {
-            Event::TurnStarted(_) | Event::TurnSteered(_) => self.turns.insert(session.clone()),
+            Event::TurnStarted(_) | Event::TurnSteered(_) | Event::ModelRequested(_) => {
+                self.turns.insert(session.clone())
+            }
             Event::TurnEnded(_) => self.turns.remove(session),
             Event::SubagentRegistered(_) => self.runs.insert(session.clone()),
             Event::SubagentEnded(_) => self.runs.remove(session),

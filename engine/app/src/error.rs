@@ -8,6 +8,7 @@ use crate::client::ClientError;
 use crate::config::ConfigError;
 use crate::key_store::KeyStoreError;
 use crate::log::LogError;
+use crate::operations::OperationError;
 use crate::relay::RelayError;
 use crate::servers::ServerError;
 
@@ -46,6 +47,12 @@ pub enum Error {
     /// A command's own refusal, in full.
     #[error("{0}")]
     Command(String),
+}
+
+impl From<OperationError> for Error {
+    fn from(error: OperationError) -> Self {
+        Self::Command(error.to_string())
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

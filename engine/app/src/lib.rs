@@ -26,6 +26,7 @@ mod selection;
 pub mod servers;
 mod settings;
 mod stamp;
+mod why;
 mod workspace;
 mod writer;
 

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::config::spelling::choose_from;
 use crate::descent::Descent;
 use crate::history::History;
-use crate::log::{Filter, Log, LogError, Stored};
+use crate::log::{Filter, LogError, Stored};
 use crate::operations::When;
 
 #[derive(clap::Args)]
@@ -69,7 +69,7 @@ impl SelectionArgs {
     }
 
     /// A name that the log does not know is an error: an empty list would look like proof.
-    pub async fn resolve(&self, log: &Log) -> Result<Selection, Error> {
+    pub async fn resolve(&self, log: &impl History) -> Result<Selection, Error> {
         let selection = self.resolve_unchecked(log).await?;
         match selection.unknown_name(log).await? {
             Some(problem) => Err(Error::Command(problem)),
@@ -77,8 +77,20 @@ impl SelectionArgs {
         }
     }
 
+    /// Links between ids are in the config, which is content.
+    pub async fn caveat(&self, log: &impl History) -> Result<Option<&'static str>, LogError> {
+        if self.person.is_none() {
+            return Ok(None);
+        }
+        let config = log.config_periods().await?.pop().map(|period| period.config);
+        let is_blind = log.contents(config.as_slice()).await?.is_empty();
+        Ok(is_blind.then_some(
+            "the config cannot be read here, so ids linked to this one are not followed",
+        ))
+    }
+
     /// For a reader who waits for an agent or a session that may be yet to come.
-    pub async fn resolve_unchecked(&self, log: &Log) -> Result<Selection, Error> {
+    pub async fn resolve_unchecked(&self, log: &impl History) -> Result<Selection, Error> {
         let owner = self.agent.clone().unwrap_or(AgentId::MAIN);
         let session = self.session.as_deref().map(|typed| session_key(typed, &owner));
         let session = session.transpose().map_err(Error::Command)?;
@@ -104,14 +116,14 @@ impl SelectionArgs {
 
 impl Selection {
     /// A page may be empty. `None` at the end.
-    pub async fn next_page(&mut self, log: &Log) -> Result<Option<Vec<Stored>>, LogError> {
+    pub async fn next_page(&mut self, log: &impl History) -> Result<Option<Vec<Stored>>, LogError> {
         let Some(mut events) = log.next_page(&mut self.filter).await? else { return Ok(None) };
         events.retain(|event| self.matcher.matches(&event.record));
         Ok(Some(events))
     }
 
     /// What is wrong, if it names an agent or a session that the log has never seen.
-    pub async fn unknown_name(&self, log: &Log) -> Result<Option<String>, LogError> {
+    pub async fn unknown_name(&self, log: &impl History) -> Result<Option<String>, LogError> {
         let Some(session) = &self.matcher.wanted.session else {
             let Some(agent) = &self.matcher.agent else { return Ok(None) };
             return unknown_agent(log, agent).await;
@@ -141,7 +153,7 @@ impl Matcher {
 }
 
 impl PersonalTrail {
-    async fn find(log: &Log, typed: &str) -> Result<Self, Error> {
+    async fn find(log: &impl History, typed: &str) -> Result<Self, Error> {
         let person = log.person(typed).await?.map_err(Error::Command)?;
         Ok(Self { person, rules: log.latest_rules().await?, descent: Descent::default() })
     }
@@ -164,8 +176,8 @@ impl PersonalTrail {
     }
 }
 
-pub(crate) async fn unknown_session(
-    log: &Log,
+async fn unknown_session(
+    log: &impl History,
     session: &SessionKey,
 ) -> Result<Option<String>, LogError> {
     let mut own = Filter { session: Some(session.clone()), ..Filter::default() };
@@ -180,7 +192,7 @@ pub(crate) async fn unknown_session(
 }
 
 /// One that has since left the config is known by its events.
-async fn unknown_agent(log: &Log, agent: &AgentId) -> Result<Option<String>, LogError> {
+async fn unknown_agent(log: &impl History, agent: &AgentId) -> Result<Option<String>, LogError> {
     let mut known: BTreeSet<_> = log.latest_rules().await?.config().agents.roster().collect();
     let mut all = Filter::default();
     while !known.contains(agent) {

@@ -12,15 +12,19 @@ async fn the_demo_tells_the_story_and_the_commands_that_it_suggests_work() {
     site.variables.insert("CLAWTRAIL_DATABASE_URL", "postgres://the demo must not use this".into());
     let demo = site.run(&["demo"]).await;
     assert_eq!(demo.code, 0, "{demo:?}");
-    for line in ["kill -9", "after a crash", "agent: My subagent reports: Done: Count the crabs"] {
+    let answer = "agent: My subagent reports: Done: Count the crabs";
+    for line in ["kill -9", "after a crash", answer, "● operator writes", "◆ the reply"] {
         assert!(demo.out.contains(line), "{line}: {demo:?}");
     }
 
     let suggested: Vec<_> = demo.out.lines().filter(|line| line.contains("--state-dir")).collect();
-    assert_eq!(suggested.len(), 3);
-    for (command, expected) in
-        suggested.into_iter().zip(["delivery.planned", "spawn.granted", "after a crash"])
-    {
+    assert_eq!(suggested.len(), 4);
+    for (command, expected) in suggested.into_iter().zip([
+        "delivery.planned",
+        "spawn.granted",
+        "sessions at work",
+        "after a crash",
+    ]) {
         let output = std::process::Command::new("sh")
             .args(["-c", command])
             .envs(&site.variables)

@@ -2,6 +2,7 @@
 
 mod access;
 mod attachments;
+mod auditing;
 mod checkpoints;
 mod commands;
 mod config;

@@ -79,7 +79,7 @@ async fn f9_the_log_and_the_config_check_both_tell_of_an_account_with_a_mistyped
     assert_eq!(rig.replies().await, ["echo: shop"]);
     let log = rig.site.run(&["events"]).await.out;
     assert!(
-        log.contains("binding.account; bindings[0] fits best") && log.contains("no binding fits"),
+        log.contains("binding.account: bindings[0] fits best") && log.contains("no binding fits"),
         "{log}"
     );
     assert_eq!(count(&rig.site.events().await, "turn.started"), 1);

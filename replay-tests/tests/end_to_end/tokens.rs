@@ -20,7 +20,8 @@ async fn hello(site: &Site, token: &str) -> Value {
 fn params_for(method: &str) -> Value {
     match method {
         "content.erase" => json!({ "sessionKey": "none", "dryRun": true }),
-        "usage.get" | "events.subscribe" => json!({}),
+        "usage.get" | "state.get" | "events.subscribe" => json!({}),
+        "events.why" => json!({ "seq": 1 }),
         _ => json!({
             "sessionKey": "none", "runId": "01KE0000000000000000000001", "id": 1, "checkpoint": 1,
             "code": "NONE", "channel": "webhook", "senderId": "u1", "profile": "none:none",
@@ -34,7 +35,7 @@ fn scope_of(method: &str) -> &'static str {
     match (method, method.rsplit('.').next().unwrap()) {
         ("content.erase" | "tokens.add" | "tokens.revoke", _) => "own token",
         (_, "list" | "get" | "history" | "wait" | "subscribe" | "unsubscribe") => "read",
-        ("health" | "status" | "models.authStatus", _) => "read",
+        ("health" | "status" | "events.why" | "models.authStatus", _) => "read",
         _ if method.starts_with("channels.pairing.") => "approve",
         (_, "agent" | "send" | "spawn" | "abort" | "cancel" | "reset" | "compact") => "operate",
         (_, "restore" | "branch" | "retry" | "dismiss" | "clear") => "operate",
@@ -97,7 +98,7 @@ async fn the_log_names_whoever_acted_and_never_holds_a_token() {
     assert_eq!(by("operator"), ["token.issued"]);
     assert_eq!(by("ann"), ["message.received", "session.reset", "pairing.resolved"]);
     let sentences = text(&rig.site, &["events"]).await;
-    for sentence in ["ann may operate, approve, by operator", "from ann", "approved, by ann"] {
+    for sentence in ["ann may operate, approve, by operator", "ann writes", "approved, by ann"] {
         assert!(sentences.contains(sentence), "{sentences}");
     }
 

@@ -69,7 +69,7 @@ pub struct CompactionTrouble {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TranscriptEntry {
     pub seq: Seq,
-    /// `erased` once its content is gone.
+    /// `erased` once its content is gone, and `withheld` for a reader who may not see it.
     pub role: String,
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -5,16 +5,18 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use clawtrail_schemas::config::Nats;
+use clawtrail_schemas::{AgentId, SessionKey};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
-use super::Verdict;
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
 use super::recovery::Report;
 use super::terminal::{self, quote, say};
+use super::{Verdict, report};
 use crate::error::AtPath;
 use crate::log::Log;
+use crate::operations::WhyQuery;
 use crate::servers::{self, Server};
 use crate::settings::write_private;
 use crate::{Error, Settings};
@@ -82,7 +84,9 @@ async fn tell_story(context: &Context) -> Result<(), Error> {
         kill_process(pid, Signal::TERM).map_err(std::io::Error::from)?;
     }
     gateway.wait().await?;
-    Ok(())
+
+    say("\n6. With the gateway down, asking the log why that answer was given.")?;
+    show_why(&log).await
 }
 
 async fn start_gateway(context: &Context) -> Result<Child, Error> {
@@ -126,13 +130,21 @@ async fn show_recovery(log: &Log) -> Result<(), Error> {
     Ok(Report::read(log).await?.lines().iter().try_for_each(|line| say(format!("   {line}")))?)
 }
 
+async fn show_why(log: &Log) -> Result<(), Error> {
+    let answers = log.latest_in(&SessionKey::main(&AgentId::MAIN), "delivery.planned", 1).await?;
+    let seq = answers.first().map_or(0, |answer| answer.seq.0);
+    say(format!("   {} why {seq}\n", terminal::program()))?;
+    let lines = report::why::lines(&WhyQuery { seq }.answer(log).await?);
+    Ok(lines.iter().try_for_each(|line| say(format!("   {line}").trim_end()))?)
+}
+
 fn suggest_commands(folder: &Path) -> Result<(), Error> {
     let set = OPERATOR_VARIABLES.iter().filter(|name| std::env::var_os(name).is_some());
     let unset: String = set.map(|name| format!("env -u {name} ")).collect();
     let (program, folder) = (terminal::program(), quote(&folder.to_string_lossy()));
 
     say("\nEvery step is an event in the log, which you can read with no gateway running:")?;
-    for command in ["events", "events --type spawn --json", "recovery"] {
+    for command in ["events", "events --type spawn --json", "state --at 20", "recovery"] {
         say(format!("  {unset}{program} --state-dir {folder} {command}"))?;
     }
     Ok(say(format!("\nTo run your own gateway, begin with `{program} init`."))?)

@@ -4,13 +4,16 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use super::context::Context;
+use super::source::FromArg;
 use super::{Verdict, describe, terminal};
-use crate::log::{Log, Stored};
+use crate::Error;
+use crate::history::History;
+use crate::log::Stored;
 use crate::operations::When;
 use crate::selection::SelectionArgs;
-use crate::{Error, servers};
 
-const EXAMPLE: &str = "Example:\n  clawtrail events --type spawn --since 2h";
+const EXAMPLE: &str = "Examples:\n  clawtrail events --type spawn --since 2h\n  clawtrail events --person telegram:12345 --follow";
+const WORDS_CHARS_MAX: usize = 100;
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
@@ -19,16 +22,18 @@ pub(super) struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
     /// Keep printing events as they are committed
-    #[arg(long, short, conflicts_with = "until")]
+    #[arg(long, short, conflicts_with_all = ["until", "from"])]
     follow: bool,
     /// Print JSON Lines, in the form that NATS carries: facts, and no content
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    from: FromArg,
 }
 
 pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
     let interrupted = terminal::interrupted()?;
-    let (log, _server) = servers::open_log(&context.settings).await?;
+    let log = args.from.open(context).await?;
     tokio::select! {
         listed = list(&log, args) => listed?,
         () = interrupted => {}
@@ -36,8 +41,11 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
     Ok(Verdict::Yes)
 }
 
-async fn list(log: &Log, args: Args) -> Result<(), Error> {
-    let Args { selection, follow, json } = args;
+async fn list(log: &impl History, args: Args) -> Result<(), Error> {
+    let Args { selection, follow, json, .. } = args;
+    if let Some(caveat) = selection.caveat(log).await? {
+        terminal::remark(caveat);
+    }
     let mut selection = if follow {
         let selection = selection.resolve_unchecked(log).await?;
         if let Some(problem) = selection.unknown_name(log).await? {
@@ -69,16 +77,14 @@ async fn list(log: &Log, args: Args) -> Result<(), Error> {
     }
 }
 
-async fn sentences(log: &Log, events: &[Stored]) -> Result<Vec<String>, Error> {
-    let seqs: Vec<_> = events.iter().map(|event| event.record.seq).collect();
-    let contents = log.contents(&seqs).await?;
+async fn sentences(log: &impl History, events: &[Stored]) -> Result<Vec<String>, Error> {
+    let words = describe::words(log, &Vec::from_iter(events), WORDS_CHARS_MAX).await?;
     let line = |Stored { record, .. }: &Stored| {
         let (seq, at, kind) = (record.seq, describe::local_time(record.at), record.event.kind());
         let session = record.session.as_ref().map(|key| format!("[{key}] ")).unwrap_or_default();
-        let excerpt =
-            contents.get(&seq).map(|content| describe::excerpt(content)).unwrap_or_default();
+        let words = words.get(&seq).map(describe::quoted).unwrap_or_default();
         let line =
-            format!("{seq:>6}  {at}  {kind:<20}  {session}{}{excerpt}", describe::event(record));
+            format!("{seq:>6}  {at}  {kind:<20}  {session}{}{words}", describe::event(record));
         terminal::escape(&line).into_owned()
     };
     Ok(events.iter().map(line).collect())

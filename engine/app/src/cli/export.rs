@@ -46,6 +46,7 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
     if may_read_content && args.selection.is_everything() {
         export::write_whole(&log, &mut output, progress("exporting")).await?;
     } else {
+        args.selection.caveat(&log).await?.into_iter().for_each(remark);
         let selection = args.selection.resolve(&log).await?;
         let part = Part::choose(&log, selection, progress("reading")).await?;
         if part.is_empty() {

@@ -56,7 +56,7 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
 }
 
 async fn save_snapshot(log: &Log, report: &Report) -> Result<(), LogError> {
-    let state = log.rebuild().await?.state;
+    let state = log.rebuild_and_save_snapshots().await?.state;
     log.save_snapshot(&to_json(&state), Head { seq: report.head, hash: report.hash }).await
 }
 

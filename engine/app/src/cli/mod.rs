@@ -7,7 +7,7 @@ mod context;
 mod conversation;
 mod decide;
 mod demo;
-mod describe;
+pub(crate) mod describe;
 mod doctor;
 mod erase;
 mod events;
@@ -26,10 +26,12 @@ mod route;
 mod send;
 mod serve;
 mod source;
+mod state;
 mod status;
 mod terminal;
 mod usage;
 mod verify;
+mod why;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -87,6 +89,10 @@ enum Command {
     Recovery(recovery::Args),
     /// List the log
     Events(events::Args),
+    /// Show what led to an event, the rules that decided, and what came of it
+    Why(why::Args),
+    /// Show the live work as it stood at any moment
+    State(state::Args),
     /// Write the log, or a part of it, as JSON Lines
     Export(export::Args),
     /// Show the request of a model call, rebuilt from the log and checked
@@ -167,6 +173,8 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Recovery(args) => recovery::run(&context, &args).await,
             Command::Events(args) => events::run(&context, args).await,
             Command::Export(args) => export::run(&context, args).await,
+            Command::Why(args) => why::run(&context, args).await,
+            Command::State(args) => state::run(&context, args).await,
             Command::Prompt(args) => prompt::run(&context, args).await,
             Command::Replay(args) => replay::run(&context, args).await,
             Command::Import(args) => import::run(&context, args).await,

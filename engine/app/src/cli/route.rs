@@ -1,13 +1,12 @@
 //! `clawtrail route`
 
 use clawtrail_core::Rules;
-use clawtrail_core::route::{self, Mismatch, Route};
+use clawtrail_core::route::{self, NearMiss, Route};
 use clawtrail_plugins::channels::{TelegramChat, TelegramChatType};
 use clawtrail_schemas::events::{RouteStep, code};
 use clawtrail_schemas::{
     AccountId, ChannelId, ExternalId, Inbound, Pattern, Peer, PeerKind, to_json,
 };
-use serde::Serialize;
 use serde_json::json;
 
 use super::context::Context;
@@ -46,13 +45,6 @@ pub(super) struct Args {
     json: bool,
 }
 
-/// A binding that fits but lost, or one of this channel that fails on one point only.
-#[derive(Serialize)]
-struct NearMiss {
-    binding: usize,
-    differs: Option<Mismatch>,
-}
-
 fn peer(text: &str) -> Result<Peer, String> {
     let of_kind = |(kind, id): (&str, _)| {
         Some((serde_json::from_value(kind.to_lowercase().into()).ok()?, id))
@@ -74,19 +66,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     let outcome = route::decide(&rules, request, None);
 
     let steps = outcome.as_ref().map_or(&[][..], |route| &route.reasons.steps);
-    let has_won = |index| {
-        steps.iter().any(|step| {
-            [RouteStep::Binding(index), RouteStep::ConfiguredBinding(index)].contains(step)
-        })
-    };
-    let near_misses = route::mismatches(&rules, request).into_iter().enumerate().filter_map(
-        |(binding, mismatches)| {
-            let is_near = matches!(mismatches[..], [] | [_]) && mismatches != [Mismatch::Channel];
-            (is_near && !has_won(binding))
-                .then(|| NearMiss { binding, differs: mismatches.first().copied() })
-        },
-    );
-    let near_misses: Vec<_> = near_misses.collect();
+    let near_misses = route::near_misses(&rules, request, steps);
 
     match &outcome {
         Ok(route) if args.json => {

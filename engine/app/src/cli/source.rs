@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clawtrail_schemas::{Content, Seq};
+use clawtrail_projections::{Session, State};
+use clawtrail_schemas::{Content, Seq, SessionKey};
 use foldhash::HashMap;
 
 use super::context::Context;
@@ -67,6 +68,14 @@ impl History for Source {
         each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
     ) -> Result<(), LogError> {
         either!(self, each_of(seqs, each))
+    }
+
+    async fn snapshot(&self, until: Seq) -> Result<Option<State>, LogError> {
+        either!(self, snapshot(until))
+    }
+
+    async fn session_at(&self, key: &SessionKey, until: Seq) -> Result<Session, LogError> {
+        either!(self, session_at(key, until))
     }
 
     async fn scan_rows<E: From<LogError> + Send>(

@@ -96,7 +96,7 @@ impl Builder {
 
         // Under the writer's lock, so that two first starts cannot each make a key.
         let signer = Signer::new(SigningKey::load_or_make(&settings)?, &log).await?;
-        let Rebuilt { state, snapshot } = log.rebuild().await?;
+        let Rebuilt { state, snapshot } = log.rebuild_and_save_snapshots().await?;
         let (intake, handle) = Intake::new(state.head);
         let (runs, contents) = (Arc::new(Runs::default()), Arc::new(Contents::new(log.clone())));
         let (relay, feed) = Relay::new(

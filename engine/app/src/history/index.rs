@@ -53,6 +53,7 @@ impl Index {
 
     pub fn matching(&self, filter: &Filter) -> impl Iterator<Item = &Entry> {
         let session_hash = filter.session.as_ref().map(|session| session.index_hash());
+        let session_hash = session_hash.or(filter.sessionless.then_some(0));
         let prefix = filter.type_prefix.as_deref().unwrap_or_default();
         let is_wanted: Vec<_> = self.kinds.iter().map(|kind| kind.starts_with(prefix)).collect();
         self.from(filter.after.next())

@@ -1,6 +1,7 @@
 //! Events to read, whether from the log in Postgres or from an export of it.
 
 mod file;
+pub(crate) mod fold;
 mod index;
 mod lines;
 mod request;
@@ -17,7 +18,8 @@ pub use rules::ConfigPeriod;
 use std::sync::Arc;
 
 use clawtrail_core::{Person, Rules};
-use clawtrail_schemas::{Content, Seq, Timestamp};
+use clawtrail_projections::{Session, State};
+use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
 use crate::log::{Filter, Head, LogError, Stored};
@@ -64,6 +66,38 @@ pub trait History: Sync {
         seqs: &[Seq],
         each: impl FnMut(RawEvent<'_>) -> Result<(), LogError> + Send,
     ) -> impl Future<Output = Result<(), LogError>> + Send;
+
+    /// Of events whose content was left out, those for which that is no sign of an erasure.
+    fn withheld(&self, seqs: &[Seq]) -> impl Future<Output = Result<Vec<Seq>, LogError>> + Send {
+        async move {
+            let mut withheld = Vec::new();
+            let note = |event: RawEvent| {
+                withheld.extend((event.content != RawContent::Absent).then_some(event.seq));
+                Ok(())
+            };
+            if !seqs.is_empty() {
+                self.each_of(seqs, note).await?;
+            }
+            Ok(withheld)
+        }
+    }
+
+    /// The latest sound snapshot that is no later than `until`.
+    fn snapshot(
+        &self,
+        _until: Seq,
+    ) -> impl Future<Output = Result<Option<State>, LogError>> + Send {
+        async { Ok(None) }
+    }
+
+    /// As it stood after the event at `until`.
+    fn session_at(
+        &self,
+        key: &SessionKey,
+        until: Seq,
+    ) -> impl Future<Output = Result<Session, LogError>> + Send {
+        fold::session(self, key, until)
+    }
 
     /// Every row in order, as of one moment and in bounded memory. Nothing is decoded or checked.
     fn scan_rows<E: From<LogError> + Send>(

@@ -1,6 +1,7 @@
 use clawtrail_schemas::Seq;
 
 const UNDEFINED_TABLE: &str = "42P01";
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {
@@ -58,6 +59,12 @@ pub enum LogError {
 }
 
 impl LogError {
+    /// Whether the role may not read what was asked for.
+    pub(crate) fn is_denied(&self) -> bool {
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        error.code().as_deref() == Some(INSUFFICIENT_PRIVILEGE)
+    }
+
     /// Whether trying again on a new connection may help.
     pub fn may_pass(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::Database(_))

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use clawtrail_schemas::{Content, Seq};
+use clawtrail_projections::{Session, State};
+use clawtrail_schemas::{Content, Seq, SessionKey};
 use foldhash::HashMap;
 
 use super::{Filter, Head, Log, LogError, Stored, read, scan, to_sql};
-use crate::history::{ConfigPeriod, History, RawEvent, Row, Scan};
+use crate::history::{ConfigPeriod, History, RawEvent, Row, Scan, fold};
 
 impl History for Log {
     async fn head(&self) -> Result<Head, LogError> {
@@ -25,7 +26,24 @@ impl History for Log {
     }
 
     async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
-        Log::contents(self, seqs).await
+        match Log::contents(self, seqs).await {
+            Err(error) if error.is_denied() => Ok(HashMap::default()),
+            outcome => outcome,
+        }
+    }
+
+    async fn snapshot(&self, until: Seq) -> Result<Option<State>, LogError> {
+        match self.latest_snapshot(until).await {
+            Err(error) if error.is_denied() => Ok(None),
+            outcome => outcome,
+        }
+    }
+
+    async fn session_at(&self, key: &SessionKey, until: Seq) -> Result<Session, LogError> {
+        match Log::session_at(self, key, until).await {
+            Err(error) if error.is_denied() => fold::session(self, key, until).await,
+            outcome => outcome,
+        }
     }
 
     async fn each_of(

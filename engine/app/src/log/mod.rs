@@ -23,6 +23,7 @@ pub use read::Filter;
 pub(crate) use restore::Restorer;
 pub(crate) use seal::Batch;
 pub use snapshot::Rebuilt;
+pub(crate) use snapshot::SNAPSHOT_DUE_AFTER;
 
 use std::time::Duration;
 

@@ -18,6 +18,8 @@ pub struct Filter {
     /// Inclusive.
     pub until: Seq,
     pub session: Option<SessionKey>,
+    /// Only the events that belong to no session.
+    pub sessionless: bool,
     pub type_prefix: Option<String>,
 }
 
@@ -29,7 +31,12 @@ impl Default for Filter {
 
 impl Filter {
     pub fn after(after: Seq) -> Self {
-        Self { after, until: Seq::END, session: None, type_prefix: None }
+        Self { after, until: Seq::END, session: None, sessionless: false, type_prefix: None }
+    }
+
+    /// The events of one session, or with `None` those of no session.
+    pub fn within(session: Option<&SessionKey>, after: Seq) -> Self {
+        Self { session: session.cloned(), sessionless: session.is_none(), ..Self::after(after) }
     }
 
     /// Moves past a page that an index has found, and returns the events of it that do match.
@@ -51,13 +58,21 @@ impl Log {
         let mut query =
             QueryBuilder::new("SELECT seq, facts, hash FROM clawtrail.events WHERE seq > ");
         query.push_bind(to_sql(filter.after)).push(" AND seq <= ").push_bind(to_sql(filter.until));
-        if let Some(session) = &filter.session {
-            query.push(" AND session_hash = ").push_bind(session.index_hash());
-        }
         if let Some(prefix) = &filter.type_prefix {
             query.push(" AND starts_with(type, ").push_bind(prefix).push(")");
         }
-        query.push(" ORDER BY seq LIMIT ").push_bind(PAGE);
+        // Asked with `=` and for the order of `seq`, the planner may walk the whole log instead.
+        match &filter.session {
+            Some(session) => query
+                .push(" AND session_hash = ANY(")
+                .push_bind([session.index_hash()])
+                .push(") ORDER BY session_hash, seq"),
+            None if filter.sessionless => {
+                query.push(" AND session_hash IS NULL ORDER BY session_hash, seq")
+            }
+            None => query.push(" ORDER BY seq"),
+        };
+        query.push(" LIMIT ").push_bind(PAGE);
 
         let rows = query.build().fetch_all(&self.pool).await?;
         Ok(filter.pass(rows.iter().map(stored).collect::<Result<_, _>>()?))

@@ -107,7 +107,13 @@ async fn show(log: Log, profile: ProfileId) -> Outcome<Report> {
 }
 
 fn failing(cooldowns: &projections::Cooldowns) -> impl Iterator<Item = CooldownView> {
-    let now = clock::now();
+    failing_at(cooldowns, clock::now())
+}
+
+pub(super) fn failing_at(
+    cooldowns: &projections::Cooldowns,
+    now: Timestamp,
+) -> impl Iterator<Item = CooldownView> {
     cooldowns.iter().map(move |(profile, cooldown)| view(profile, cooldown, now))
 }
 

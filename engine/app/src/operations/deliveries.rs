@@ -2,7 +2,7 @@
 
 use clawtrail_core::Operation;
 use clawtrail_core::route::Target;
-use clawtrail_projections::{Delivery, DeliveryStep};
+use clawtrail_projections::{self as projections, Delivery, DeliveryStep};
 use clawtrail_schemas::events::{Dispatch, Overrides, code};
 use clawtrail_schemas::rpc::{DeliveryStatus, DeliveryView, Listing};
 use clawtrail_schemas::{AccountId, Event, ExternalId, Pattern, Record, Seq, Timestamp};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
 use super::{Noun, OperationError, Outcome, Plan, Report, fresh_key, text_of};
+use crate::history::History;
 use crate::log::{Filter, Log};
 
 const NO_SUCH_DELIVERY: OperationError =
@@ -101,14 +102,22 @@ impl Outgoing {
 
 async fn list(log: Log, limit: Limit) -> Outcome<Report> {
     let deliveries = log.rebuild().await?.state.deliveries;
+    listing(&log, &deliveries, limit).await.map(Report::Deliveries)
+}
+
+pub(super) async fn listing(
+    log: &impl History,
+    deliveries: &projections::Deliveries,
+    limit: Limit,
+) -> Outcome<Listing<DeliveryView>> {
     let mut all: Vec<_> = deliveries.iter().collect();
     all.sort_by_key(|(_, delivery)| !matches!(delivery.step, DeliveryStep::Dead { .. }));
     let Listing { items: listed, more } = Listing::first(limit.get(), all);
     let mut items = Vec::new();
     for (id, delivery) in listed {
-        items.push(unsent(&log, *id, delivery).await?);
+        items.push(unsent(log, *id, delivery).await?);
     }
-    Ok(Report::Deliveries(Listing { items, more }))
+    Ok(Listing { items, more })
 }
 
 async fn show(log: Log, id: Seq) -> Outcome<Report> {
@@ -136,7 +145,7 @@ async fn show(log: Log, id: Seq) -> Outcome<Report> {
     }))
 }
 
-async fn unsent(log: &Log, id: Seq, delivery: &Delivery) -> Outcome<DeliveryView> {
+async fn unsent(log: &impl History, id: Seq, delivery: &Delivery) -> Outcome<DeliveryView> {
     let (status, reason, not_before) = match delivery.step {
         DeliveryStep::Waiting { not_before } => (DeliveryStatus::Waiting, None, Some(not_before)),
         DeliveryStep::Sending => (DeliveryStatus::Sending, None, None),

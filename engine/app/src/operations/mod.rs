@@ -10,11 +10,13 @@ mod limit;
 mod pairing;
 mod runs;
 mod sessions;
+mod state;
 mod subagents;
 mod tokens;
 mod transcript;
 mod usage;
 mod when;
+mod why;
 
 pub(crate) use cooldowns::Cooldowns;
 pub(crate) use deliveries::Deliveries;
@@ -22,10 +24,12 @@ pub(crate) use erase::{EraseMethod, EraseQuery};
 pub(crate) use pairing::Pairing;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
+pub(crate) use state::{StateMethod, StateQuery};
 pub(crate) use subagents::Subagents;
 pub(crate) use tokens::Tokens;
 pub(crate) use usage::{UsageMethod, UsageQuery};
 pub(crate) use when::When;
+pub(crate) use why::{WhyMethod, WhyQuery};
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -34,13 +38,14 @@ use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
     CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionSummary,
-    SessionView, TokenView, UsageView,
+    SessionView, StateView, TokenView, UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::history::History;
 use crate::log::{Log, LogError};
 
 /// In JSON it is `{"<method>": <params>}`.
@@ -129,6 +134,8 @@ pub(crate) enum Report {
     Cooldown(CooldownView),
     Tokens(Listing<TokenView>),
     Usage(UsageView),
+    Why(WhyView),
+    State(Box<StateView>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -139,6 +146,13 @@ pub(crate) enum OperationError {
     Invalid(String),
     #[error("there is no such {what}; `clawtrail {noun} list` shows what there is")]
     NotFound { what: &'static str, noun: &'static str },
+    #[error("there is no event {seq} here, and the last is {last}; `clawtrail events` lists them")]
+    NoEvent { seq: Seq, last: Seq },
+    #[error(
+        "event {0} is not here, and the state needs every event. If this is a filtered export, \
+         use a whole one; if it is the log, run `clawtrail verify`"
+    )]
+    Incomplete(Seq),
 }
 
 impl OperationError {
@@ -158,7 +172,7 @@ fn by_json_name<T: DeserializeOwned>(text: &str) -> Result<T, serde_json::Error>
 }
 
 /// `None` if there is no such event, or its content was erased.
-async fn text_of(log: &Log, seq: Option<Seq>) -> Result<Option<String>, LogError> {
+async fn text_of(log: &impl History, seq: Option<Seq>) -> Result<Option<String>, LogError> {
     let Some(seq) = seq else { return Ok(None) };
     Ok(log.contents(&[seq]).await?.get(&seq).map(|content| content.text().to_owned()))
 }

@@ -3,7 +3,7 @@
 use clawtrail_core::Operation;
 use clawtrail_schemas::events::{PairedSender, PairingOutcome};
 use clawtrail_schemas::rpc::{Listing, PairingStatus, PairingView};
-use clawtrail_schemas::{AccountId, ChannelId, ExternalId};
+use clawtrail_schemas::{AccountId, ChannelId, ExternalId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
@@ -64,11 +64,19 @@ impl Noun for Pairing {
 
 async fn list(log: Log, limit: Limit) -> Outcome<Report> {
     let pairing = log.rebuild().await?.state.pairing;
-    let pending = pairing.pending(clock::now()).cloned().map(|request| PairingView {
+    Ok(Report::Pairing(listing(&pairing, clock::now(), limit)))
+}
+
+pub(super) fn listing(
+    pairing: &clawtrail_projections::Pairing,
+    now: Timestamp,
+    limit: Limit,
+) -> Listing<PairingView> {
+    let pending = pairing.pending(now).cloned().map(|request| PairingView {
         sender: request.sender,
         status: PairingStatus::Pending { code: request.code, expires_at: request.expires_at },
     });
     let approved = pairing.approved.iter().cloned();
     let approved = approved.map(|sender| PairingView { sender, status: PairingStatus::Approved });
-    Ok(Report::Pairing(Listing::first(limit.get(), pending.chain(approved))))
+    Listing::first(limit.get(), pending.chain(approved))
 }

@@ -1,12 +1,14 @@
 //! A session with its transcript, for `sessions show`.
 
-use clawtrail_schemas::rpc::{CompactionTrouble, ImageSummary, SessionView, TranscriptEntry};
-use clawtrail_schemas::{
-    Content, Event, Image, PassageKind, Record, Seq, SessionKey, to_json, tokens,
+use clawtrail_projections::Session;
+use clawtrail_schemas::rpc::{
+    CompactionTrouble, ImageSummary, SessionSummary, SessionView, TranscriptEntry,
 };
+use clawtrail_schemas::{Content, Event, Image, PassageKind, Record, Seq, to_json, tokens};
 
 use super::limit::Limit;
 use super::{Outcome, Report, history, sessions};
+use crate::history::History;
 use crate::log::Log;
 
 /// Enough to see past the calls of a compaction, to one for a reply.
@@ -20,22 +22,48 @@ pub(super) enum Entries {
     EverSaid,
 }
 
+/// A session, and what its view takes from elsewhere.
+pub(super) struct Standing {
+    pub session: Session,
+    pub summary: SessionSummary,
+    /// The entries to show.
+    pub positions: Vec<Seq>,
+    /// Its latest `model.requested` events, newest first.
+    pub requests: Vec<Record>,
+}
+
 pub(super) async fn show(log: Log, name: String, which: Entries, limit: Limit) -> Outcome<Report> {
     let (key, last) = sessions::find(&log, &name).await?;
     let session = log.session(&key).await?;
-    let transcript = &session.transcript;
     let positions = match which {
-        Entries::InContext => transcript.positions(),
+        Entries::InContext => session.transcript.positions(),
         Entries::EverSaid => history::positions(&log, &key).await?,
     };
+    let requests = log.latest_in(&key, "model.requested", REQUESTS_SEARCHED).await?;
+    let summary = sessions::summary(&log.rebuild().await?.state, key, &last);
+    view(&log, Standing { session, summary, positions, requests }, limit).await.map(Report::Session)
+}
+
+pub(super) async fn view(
+    log: &impl History,
+    standing: Standing,
+    limit: Limit,
+) -> Outcome<SessionView> {
+    let Standing { session, summary: session_summary, positions, requests } = standing;
+    let transcript = &session.transcript;
     let earlier_messages = positions.len().saturating_sub(limit.get());
     let shown = &positions[earlier_messages..];
     let contents = log.contents(shown).await?;
-    let messages = shown.iter().map(|seq| entry(*seq, contents.get(seq).map(AsRef::as_ref)));
+    let absent: Vec<_> = shown.iter().copied().filter(|seq| !contents.contains_key(seq)).collect();
+    let withheld = log.withheld(&absent).await?;
+    let messages = shown
+        .iter()
+        .map(|seq| entry(*seq, contents.get(seq).map(AsRef::as_ref), withheld.contains(seq)));
     let summary = transcript.passages.iter().find(|passage| passage.kind == PassageKind::Summary);
-    let prompt_tokens = if transcript.is_empty() { 0 } else { prompt_tokens(&log, &key).await? };
-    Ok(Report::Session(SessionView {
-        summary: sessions::summary(&log.rebuild().await?.state, key, &last),
+    let prompt_tokens =
+        if transcript.is_empty() { 0 } else { prompt_tokens(log, requests).await? };
+    Ok(SessionView {
+        summary: session_summary,
         context_tokens: transcript.projected_tokens(prompt_tokens).into(),
         summary_seq: summary.map(|summary| summary.seq),
         failed_compactions: session.failed_compactions.map(|failed| CompactionTrouble {
@@ -47,22 +75,21 @@ pub(super) async fn show(log: Log, name: String, which: Entries, limit: Limit) -
         last_route: session.last_route,
         earlier_messages,
         messages: messages.collect(),
-    }))
+    })
 }
 
 /// A provider's count includes the prompt, so the estimate that follows a compaction must too.
-async fn prompt_tokens(log: &Log, key: &SessionKey) -> Outcome<u32> {
+async fn prompt_tokens(log: &impl History, requests: Vec<Record>) -> Outcome<u32> {
     let prompt = |request: Record| match request.event {
         Event::ModelRequested(requested) if !requested.summary => Some(requested.prompt),
         _ => None,
     };
-    let requests = log.latest_in(key, "model.requested", REQUESTS_SEARCHED).await?;
     let latest = requests.into_iter().find_map(prompt);
     let prompts = log.contents(latest.as_slice()).await?;
     Ok(prompts.values().map(|prompt| tokens::estimate(&to_json(prompt))).sum())
 }
 
-fn entry(seq: Seq, content: Option<&Content>) -> TranscriptEntry {
+fn entry(seq: Seq, content: Option<&Content>, is_withheld: bool) -> TranscriptEntry {
     let images = match content {
         Some(Content::Message { images, .. }) => images.as_slice(),
         _ => &[],
@@ -73,7 +100,9 @@ fn entry(seq: Seq, content: Option<&Content>) -> TranscriptEntry {
     };
     TranscriptEntry {
         seq,
-        role: content.map_or("erased", Content::role).to_owned(),
+        role: content
+            .map_or(if is_withheld { "withheld" } else { "erased" }, Content::role)
+            .to_owned(),
         text: content.map_or("", Content::text).to_owned(),
         calls: content.map(Content::calls).unwrap_or_default().to_vec(),
         images: images.iter().map(summary).collect(),

@@ -6,7 +6,7 @@ use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Seq, SessionKey};
 use tokio::task::JoinHandle;
 
-use crate::log::{Head, Log};
+use crate::log::{Head, Log, SNAPSHOT_DUE_AFTER};
 
 const EVENTS_APART_MIN: u64 = 500;
 /// A snapshot costs in proportion to the live work, so more of it spaces them further apart.
@@ -27,8 +27,10 @@ impl Snapshots {
 
     pub fn save_if_due(&mut self, state: &State, head: Head) {
         let apart = EVENTS_APART_MIN + EVENTS_APART_PER_LIVE_ITEM * state.size() as u64;
+        // However fast the log grows, no moment in it may be far from a snapshot.
+        let is_urgent = head.seq.0 >= self.last.0 + SNAPSHOT_DUE_AFTER;
         let is_over = |(task, began): &(JoinHandle<()>, Instant)| {
-            task.is_finished() && began.elapsed() >= TIME_APART_MIN
+            task.is_finished() && (is_urgent || began.elapsed() >= TIME_APART_MIN)
         };
         if head.seq.0 >= self.last.0 + apart && self.saving.as_ref().is_none_or(is_over) {
             self.last = head.seq;

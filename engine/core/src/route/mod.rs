@@ -18,6 +18,7 @@ use clawtrail_schemas::{
     AccountId, AgentId, ChannelId, Digest, ExternalId, Peer, PeerKind, RouteContext, Seq,
     SessionKey, Topic,
 };
+use serde::Serialize;
 
 use self::key::Key;
 use crate::Rules;
@@ -111,6 +112,27 @@ pub(crate) fn of_recipient(rules: &Rules, agent: &AgentId, request: Request) -> 
 /// For every binding, by its place in the config, what keeps it from fitting.
 pub fn mismatches(rules: &Rules, request: Request) -> Vec<Vec<Mismatch>> {
     rules.routes.mismatches(&rules.config, request)
+}
+
+/// A binding that fits but lost, or one of this channel that fails on one point only.
+#[derive(Debug, Serialize)]
+pub struct NearMiss {
+    pub binding: usize,
+    pub differs: Option<Mismatch>,
+}
+
+/// `steps` are those of the route that was taken, if any.
+pub fn near_misses(rules: &Rules, request: Request, steps: &[RouteStep]) -> Vec<NearMiss> {
+    let has_won = |index| {
+        steps.contains(&RouteStep::Binding(index))
+            || steps.contains(&RouteStep::ConfiguredBinding(index))
+    };
+    let near_miss = |(binding, mismatches): (usize, Vec<Mismatch>)| {
+        let is_near = mismatches.len() <= 1 && mismatches != [Mismatch::Channel];
+        (is_near && !has_won(binding))
+            .then(|| NearMiss { binding, differs: mismatches.first().copied() })
+    };
+    mismatches(rules, request).into_iter().enumerate().filter_map(near_miss).collect()
 }
 
 struct Choice<'a> {

@@ -1,21 +1,29 @@
 //! Events and counts, as sentences.
 
+mod delivery;
+mod door;
 mod model;
+mod words;
+mod work;
 
-pub(super) use model::identifier_counts;
+pub(super) use door::route_step;
+pub(super) use model::{identifier_counts, passed_over};
+pub(crate) use words::words;
+pub(super) use words::{quoted, start_of};
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use chrono::Local;
 use clawtrail_schemas::events::{
-    CooldownContinued, CooldownReset, DefaultBy, Dispatch, GatewayStarted, LiveWork, PreviousRun,
-    Purpose, RouteDecided, RouteStep, ScopeBy, TokenScope, code,
+    CooldownContinued, CooldownReset, GatewayStarted, LiveWork, PreviousRun, TokenScope, code,
 };
-use clawtrail_schemas::{Actor, Address, Content, Event, Record, Timestamp};
+use clawtrail_schemas::{Actor, Address, Event, Record, Seq, Timestamp};
 
-const EXCERPT_CHARS_MAX: usize = 72;
+const LISTED_EVENTS_MAX: usize = 5;
 
-pub(super) fn event(record: &Record) -> String {
+/// It needs no content, and names no time of day, so it is the same for every reader.
+pub(crate) fn event(record: &Record) -> String {
     // A message's sentence names its sender already.
     let is_message = matches!(record.event, Event::MessageReceived(_) | Event::MessageDropped(_));
     match &record.actor {
@@ -25,193 +33,137 @@ pub(super) fn event(record: &Record) -> String {
 }
 
 fn what_happened(record: &Record) -> String {
-    let cause = record.cause.unwrap_or_default();
+    let at = record.at;
     match &record.event {
         Event::LogCreated(_) => format!("log {} begins", record.id),
         Event::LogSigned(signed) => {
             format!("signed through event {} by the key {:.12}", signed.head, signed.public_key)
         }
-        Event::ConfigLoaded(loaded) => format!("new config {:.12}", loaded.digest),
+        Event::ConfigLoaded(_) => format!("a new config is recorded, as config {}", record.seq),
         Event::ConfigApplied(applied) => format!("config {} is now in force", applied.config),
-        Event::ConfigRejected(rejected) => format!("config {} stays in force", rejected.config),
-        Event::PromptDefined(defined) => format!("new prompt {:.12}", defined.digest),
-        Event::GatewayStarted(started) => start(started),
-        Event::GatewayStopped(_) => "stopped in good order".to_owned(),
+        Event::ConfigRejected(rejected) => {
+            format!("an edit is refused, and config {} stays in force", rejected.config)
+        }
+        Event::PromptDefined(_) => "a new system prompt is recorded".to_owned(),
+        Event::GatewayStarted(started) => format!("the gateway {}", start(started)),
+        Event::GatewayStopped(_) => "the gateway stopped in good order".to_owned(),
         Event::TokenIssued(issued) => format!("{} may {}", issued.name, scopes(&issued.scopes)),
         Event::TokenRevoked(revoked) => format!("{} is revoked", revoked.name),
-        Event::MessageReceived(received) => {
-            let aside = if received.handling.purpose == Purpose::NotMentioned {
-                ", to no agent"
-            } else {
-                ""
-            };
-            format!("from {}{aside}", address(&received.reply_to()))
+
+        Event::MessageReceived(received) => door::received(record, received),
+        Event::MessageDropped(dropped) => door::dropped(record, dropped),
+        Event::MessageForwarded(forwarded) => {
+            format!("words from event {} join the queue", forwarded.source)
         }
-        Event::MessageDropped(dropped) => {
-            format!("from {}: {}", address(&dropped.message.reply_to()), dropped.reason)
+        Event::CommandHandled(handled) => {
+            format!("the {} command is answered", code(&handled.command))
         }
-        Event::MessageForwarded(forwarded) => format!("words from event {} wait", forwarded.source),
-        Event::CommandHandled(handled) => code(&handled.command),
         Event::PairingRequested(request) => {
             format!("{} may pair with code {}", request.sender.sender_id, request.code)
         }
         Event::PairingResolved(resolved) => {
-            format!("{} is {}", resolved.sender.sender_id, code(&resolved.outcome))
+            format!("the pairing of {} is {}", resolved.sender.sender_id, code(&resolved.outcome))
         }
-        Event::RouteDecided(route) => {
-            let steps: String =
-                route.steps.iter().map(|step| format!("; {}", route_step(step, route))).collect();
-            format!("matched by {}{steps}", code(&route.matched_by))
-        }
+        Event::RouteDecided(route) => door::routed(record, route),
         Event::RouteRecorded(recorded) => {
-            format!("its last route is {}", address(&recorded.address))
+            format!("the session's last route is now {}", address(&recorded.address))
         }
-        Event::ConversationBound(bound) => format!("takes over from {}", address(&bound.address)),
-        Event::ConversationUnbound(unbound) => format!("lets go of {}", address(&unbound.address)),
-        Event::SessionStopped(stopped) => {
-            format!("stopped, with {}", count(stopped.killed.into(), "subagent", "subagents"))
+        Event::ConversationBound(bound) => {
+            format!("messages from {} now come to this session", address(&bound.address))
         }
-        Event::SessionReset(reset) => format!("starts afresh ({})", code(&reset.trigger)),
+        Event::ConversationUnbound(unbound) => {
+            let why = if unbound.expired { ", as the binding has expired" } else { "" };
+            format!("messages from {} no longer come here{why}", address(&unbound.address))
+        }
+
+        Event::SessionStopped(stopped) => work::stopped(stopped),
+        Event::SessionReset(reset) => work::reset(reset),
         Event::SessionErased(erased) => {
-            format!("all of its content is erased (by {})", code(&erased.by))
+            format!("the session's content is erased (chosen by {})", code(&erased.by))
         }
         Event::ContentErased(erased) => {
-            format!(
-                "the content of {} is erased (by {})",
-                count(erased.events.len() as u64, "event", "events"),
-                code(&erased.by)
-            )
+            let copies = events(erased.events.iter().copied());
+            format!("the content of {copies} is erased (chosen by {})", code(&erased.by))
         }
-        Event::TurnSteered(_) => format!("reads event {cause} in mid-turn"),
-        Event::AnnounceSkipped(skipped) => format!("{} has nothing to announce", skipped.child),
-        Event::DeliverySuppressed(kept) => {
-            format!("nothing goes to {}: {}", address(&kept.address), code(&kept.reason))
+        Event::TurnStarted(started) => work::turn_started(record, started),
+        Event::TurnSteered(_) => format!("the running turn also reads {}", work::read_by(record)),
+        Event::TurnEnded(ended) => work::turn_ended(record, ended),
+        Event::ToolStarted(started) => format!("the tool {} runs", started.tool),
+        Event::ToolFinished(finished) => work::tool_finished(finished.outcome).to_owned(),
+        Event::SpawnGranted(granted) => {
+            format!("a subagent is spawned, as agent {}", granted.child.agent())
         }
-        Event::DeliveryExpired(expired) => {
-            format!("delivery {} waited too long, and is dead", expired.delivery)
+        Event::SpawnRefused(refused) => work::spawn_refused(refused),
+        Event::SubagentRegistered(registered) => {
+            format!("the subagent, on {}, gets its task", registered.model)
         }
-        Event::DeliveryRetried(retried) => format!("delivery {} is revived", retried.delivery),
-        Event::DeliveryDismissed(dismissed) => {
-            format!("delivery {} is dismissed", dismissed.delivery)
-        }
-        Event::TurnStarted(started) => {
-            let inputs: String =
-                record.inputs.iter().map(|input| format!(" and {input}")).collect();
-            format!("reads event {cause}{inputs} in the {} lane", code(&started.lane))
-        }
-        Event::TurnEnded(ended) => {
-            format!("{} after {} ms", code(&ended.outcome), ended.duration_ms)
-        }
+        Event::SubagentEnded(ended) => work::run_ended(ended),
+        Event::AnnounceQueued(_) => "a subagent's report joins the queue".to_owned(),
+        Event::AnnounceSkipped(_) => "a subagent's end needs no report".to_owned(),
+
         Event::ModelRequested(requested) => model::requested(requested),
-        Event::ModelResponded(responded) if responded.summary => "summarises".to_owned(),
-        Event::ModelResponded(responded) => match responded.calls {
-            0 => "answers".to_owned(),
-            calls => format!("makes {}", count(calls.into(), "tool call", "tool calls")),
-        },
-        Event::ModelFailed(failed) => model::failed(failed),
-        Event::ModelInterrupted(_) => format!("model call {cause} was cut off, and is made again"),
-        Event::CooldownStarted(started) => model::rests(started),
+        Event::ModelResponded(responded) => model::responded(responded),
+        Event::ModelFailed(failed) => model::failed(failed, at),
+        Event::ModelInterrupted(_) => "the restart cut the model call off".to_owned(),
+        Event::CooldownStarted(started) => model::rests(started, at),
         Event::CooldownContinued(CooldownContinued(rest)) => {
-            format!("failed again; {}", model::rests(rest))
+            format!("it failed again, so {}", model::rests(rest, at))
         }
-        Event::CooldownProbed(probed) => format!("tries {} although it rests", probed.profile),
+        Event::CooldownProbed(probed) => {
+            format!("key {} is tried, although it rests", probed.profile)
+        }
         Event::CooldownEnded(ended) => {
-            format!("{} is free, as {}", ended.profile, model::cooldown_end(ended.by))
+            format!("key {} is free, as {}", ended.profile, model::cooldown_end(ended.by))
         }
-        Event::CooldownReset(CooldownReset(reset)) => format!(
-            "{}'s failures are forgotten, as {}",
-            reset.profile,
-            model::cooldown_end(reset.by)
-        ),
+        Event::CooldownReset(CooldownReset(reset)) => {
+            let why = model::cooldown_end(reset.by);
+            format!("the failures of key {} are forgotten, as {why}", reset.profile)
+        }
         Event::FallbackStarted(started) => {
             format!("{} stands in for {}", started.model, started.primary)
         }
         Event::FallbackEnded(ended) => format!("{} answers again", ended.model),
         Event::ContextShortened(shortened) => {
-            let entries: Vec<_> = shortened.entries.iter().map(ToString::to_string).collect();
-            format!("models see only {} tokens of {}", shortened.tokens, entries.join(", "))
+            let entries = events(shortened.entries.iter().copied());
+            format!("models now see only {} tokens of {entries}", shortened.tokens)
         }
-        Event::CompactionRequested(_) => "a compaction waits".to_owned(),
-        Event::CompactionStarted(started) => {
-            let (tokens, window) = (started.tokens_before, started.window);
-            format!("checkpoint at {tokens} of {window} tokens ({})", code(&started.trigger))
-        }
+        Event::CompactionRequested(_) => "a compaction joins the queue".to_owned(),
+        Event::CompactionStarted(started) => model::compacting(started),
         Event::CompactionCompleted(completed) => model::compacted(completed),
         Event::CompactionFailed(failed) => {
-            let next = if failed.will_retry { "tries again" } else { "gives up" };
-            format!("back to checkpoint {}, as {}; {next}", failed.checkpoint, failed.reason)
+            let next = if failed.will_retry { "tried again" } else { "given up" };
+            format!("the compaction is undone, as {}, and is {next}", failed.reason)
         }
         Event::CompactionRestored(restored) => {
-            format!("back to checkpoint {}", restored.checkpoint)
+            format!("the context goes back to checkpoint {}", restored.checkpoint)
         }
         Event::CompactionBranched(branched) => {
-            format!("begins from checkpoint {} of {}", branched.checkpoint, branched.from)
-        }
-        Event::ToolStarted(started) => format!("runs {}", started.tool),
-        Event::ToolFinished(finished) => {
-            format!("tool call's outcome: {}", code(&finished.outcome))
-        }
-        Event::SpawnGranted(granted) => format!("may start {}", granted.child),
-        Event::SpawnRefused(refused) => format!("refused: {}", code(&refused.reason)),
-        Event::SubagentRegistered(registered) => format!("works for {}", registered.parent),
-        Event::SubagentEnded(ended) => {
-            format!("{} after {} ms", code(&ended.status), ended.duration_ms)
-        }
-        Event::AnnounceQueued(_) => "a subagent's result waits".to_owned(),
-        Event::DeliveryPlanned(planned) => {
-            let how = match planned.dispatch {
-                Dispatch::Now | Dispatch::Internal => "goes",
-                Dispatch::Queued => "waits to go",
-            };
-            format!("reply {} {how} to {}", planned.text, address(&planned.address))
-        }
-        Event::DeliveryStarted(started) => {
-            format!("delivery {}, attempt {}", started.delivery, started.attempt)
-        }
-        Event::DeliverySent(sent) => format!("delivery {} arrived", sent.delivery),
-        Event::DeliveryFailed(failed) => {
             format!(
-                "delivery {}: {}; {}",
-                failed.delivery,
-                code(&failed.reason),
-                retry(failed.retry_at)
+                "the session begins from checkpoint {} of {}",
+                branched.checkpoint, branched.from
             )
         }
+
+        Event::DeliverySuppressed(suppressed) => delivery::suppressed(suppressed),
+        Event::DeliveryPlanned(planned) => delivery::planned(record, planned),
+        Event::DeliveryStarted(started) => {
+            format!("delivery {} is being sent, attempt {}", started.delivery, started.attempt)
+        }
+        Event::DeliverySent(sent) => delivery::sent(sent),
+        Event::DeliveryFailed(failed) => delivery::failed(failed, at),
         Event::DeliveryInterrupted(cut) => {
             format!(
                 "delivery {} may or may not have arrived, and is sent again under its key",
                 cut.delivery
             )
         }
-    }
-}
-
-pub(super) fn route_step(step: &RouteStep, route: &RouteDecided) -> String {
-    match step {
-        RouteStep::Binding(index) => format!("bindings[{index}] fits best"),
-        RouteStep::Default(DefaultBy::Marked) => "the agent marked default takes it".to_owned(),
-        RouteStep::Default(DefaultBy::SystemAgent) => "the system agent takes it".to_owned(),
-        RouteStep::Default(DefaultBy::SoleAgent) => "the only agent takes it".to_owned(),
-        RouteStep::ImpliedBinding => {
-            "the agent marked default is bound to the whole channel".to_owned()
+        Event::DeliveryExpired(expired) => {
+            format!("delivery {} waited too long, and is given up", expired.delivery)
         }
-        RouteStep::TopicAgent(agent) => format!("the topic names {agent}"),
-        RouteStep::Scope(by) => {
-            let why = match by {
-                ScopeBy::Binding => "as the binding says",
-                ScopeBy::Config => "as the config says",
-                ScopeBy::SoleOwner => "for the sole owner",
-                ScopeBy::SafeDefault => "since dmScope is unset",
-                ScopeBy::UnboundAccount => "since the account is unbound and not the default",
-            };
-            format!("scope {}, {why}", route.dm_scope.as_ref().map_or("main".to_owned(), code))
+        Event::DeliveryRetried(retried) => format!("delivery {} is revived", retried.delivery),
+        Event::DeliveryDismissed(dismissed) => {
+            format!("delivery {} is dismissed", dismissed.delivery)
         }
-        RouteStep::IdentityLink(index) => format!("identity link {index} names the peer"),
-        RouteStep::Thread => "the thread has its own session".to_owned(),
-        RouteStep::ConfiguredBinding(index) => {
-            format!("the conversation is pinned by bindings[{index}]")
-        }
-        RouteStep::ConversationBinding(seq) => format!("the conversation was bound by event {seq}"),
     }
 }
 
@@ -249,19 +201,6 @@ pub(super) fn live_work(work: &LiveWork) -> String {
     if phrases.is_empty() { "no unfinished work".to_owned() } else { phrases.join(", ") }
 }
 
-/// The start of some content, on one line, to follow a sentence.
-pub(super) fn excerpt(content: &Content) -> String {
-    let names: Vec<_> = content.calls().iter().map(|call| call.name.as_str()).collect();
-    let text = if names.is_empty() { content.text() } else { &names.join(", ") };
-    let flat = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
-    let start: String = flat.take(EXCERPT_CHARS_MAX).collect();
-    match (start.is_empty(), text.trim().chars().nth(EXCERPT_CHARS_MAX)) {
-        (true, _) => String::new(),
-        (false, None) => format!(": {start}"),
-        (false, Some(_)) => format!(": {start}…"),
-    }
-}
-
 pub(super) fn scopes(scopes: &BTreeSet<TokenScope>) -> String {
     scopes.iter().map(code).collect::<Vec<_>>().join(", ")
 }
@@ -279,16 +218,31 @@ pub(super) fn span(millis: u64) -> String {
     }
 }
 
+/// As exactly as is of interest at its size.
+pub(super) fn duration(duration: Duration) -> String {
+    match duration.as_millis() as u64 {
+        millis @ ..1000 => format!("{millis} ms"),
+        millis @ ..60_000 if millis % 1000 != 0 => format!("{:.2} s", duration.as_secs_f64()),
+        millis => span(millis),
+    }
+}
+
 pub(super) fn local_time(time: Timestamp) -> String {
     time.to_utc().with_timezone(&Local).format("%Y-%m-%d %H:%M:%S%.3f").to_string()
+}
+
+/// Such as `event 7` or `events 7, 8`.
+fn events(seqs: impl IntoIterator<Item = Seq>) -> String {
+    let seqs: Vec<_> = seqs.into_iter().map(|seq| seq.to_string()).collect();
+    match seqs.len() {
+        1 => format!("event {}", seqs.concat()),
+        ..=LISTED_EVENTS_MAX => format!("events {}", seqs.join(", ")),
+        many => format!("{many} events"),
+    }
 }
 
 pub(super) fn address(address: &Address) -> String {
     let thread =
         address.thread_id.as_ref().map(|id| format!(" in thread {id}")).unwrap_or_default();
     format!("{} on {}/{}{thread}", address.to, address.channel, address.account_id)
-}
-
-fn retry(at: Option<Timestamp>) -> String {
-    at.map_or("gives up".to_owned(), |at| format!("tries again at {}", local_time(at)))
 }

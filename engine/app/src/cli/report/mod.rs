@@ -2,12 +2,13 @@
 
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
+mod state;
 pub(super) mod tokens;
 mod usage;
+pub(super) mod why;
 
 use std::io;
 
-use clawtrail_schemas::Content;
 use clawtrail_schemas::events::{PairedSender, code};
 use clawtrail_schemas::rpc::{
     CompactionTrouble, DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary,
@@ -15,9 +16,11 @@ use clawtrail_schemas::rpc::{
 };
 use serde::Serialize;
 
-use super::describe::{self, count, excerpt, local_time};
+use super::describe::{self, count, local_time};
 use super::terminal::{remark, say, say_json};
 use crate::operations::Report;
+
+const START_CHARS_MAX: usize = 72;
 
 pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
     match report {
@@ -40,6 +43,8 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Tokens(named) => list(named, json, "named tokens", tokens::line),
         Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
+        Report::Why(why) => why::lines(why).iter().try_for_each(say),
+        Report::State(state) => state::show(state),
         Report::Session(session) => show_session(session),
         Report::Cooldown(key) => cooldowns::show(key),
         Report::Run(run) => show_run(run),
@@ -174,5 +179,6 @@ fn field(name: &str, value: Option<impl ToString>) -> io::Result<()> {
 }
 
 fn start_of(text: Option<&String>) -> String {
-    text.map(|text| excerpt(&Content::Note { text: text.clone() })).unwrap_or_default()
+    let start = text.map(|text| describe::start_of(text, START_CHARS_MAX));
+    start.filter(|start| !start.is_empty()).map(|start| format!(": {start}")).unwrap_or_default()
 }

@@ -16,12 +16,12 @@ use super::{Call, Caller, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
     self, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan, Sessions,
-    Subagents, Tokens, UsageMethod,
+    StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 8] = [
+const NOUNS: [(&[&str], Planner); 10] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
@@ -30,6 +30,8 @@ const NOUNS: [(&[&str], Planner); 8] = [
     (Tokens::METHODS, plan_as::<Tokens>),
     (EraseMethod::METHODS, plan_as::<EraseMethod>),
     (UsageMethod::METHODS, plan_as::<UsageMethod>),
+    (WhyMethod::METHODS, plan_as::<WhyMethod>),
+    (StateMethod::METHODS, plan_as::<StateMethod>),
 ];
 
 pub(super) fn methods() -> impl Iterator<Item = &'static str> {
