@@ -4,6 +4,7 @@
 mod checker;
 mod config;
 mod dice;
+mod export;
 mod log;
 mod sabotage;
 mod traffic;
@@ -13,6 +14,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use clawtrail_schemas::Entry;
 
+pub use export::export;
 pub use sabotage::Sabotage;
 
 use crate::world::World;

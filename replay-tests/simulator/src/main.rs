@@ -4,8 +4,8 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use clawtrail_schemas::{Entry, to_json};
-use clawtrail_simulator::simulate;
+use clawtrail_schemas::{Entry, Event, to_json};
+use clawtrail_simulator::{export, simulate};
 
 /// Runs clawtrail's decisions through seeded traffic and faults, and checks its promises.
 #[derive(Parser)]
@@ -20,11 +20,20 @@ struct Options {
     /// How many of the last events to print.
     #[arg(long, default_value_t = 30)]
     events: usize,
+    /// Print the log as an export: that of --seed, or of the first seed from it with this type of event.
+    #[arg(long, value_name = "TYPE", num_args = 0..=1, default_missing_value = "log.created", value_parser = Event::KINDS.to_vec())]
+    export: Option<String>,
 }
 
 fn main() -> ExitCode {
     let options = Options::parse();
     let first = options.seed.unwrap_or_else(|| rand::random::<u32>().into());
+    if let Some(kind) = &options.export {
+        let mut logs = (first..).map(|seed| simulate(seed, None).log);
+        let log = logs.find(|log| log.iter().any(|entry| entry.record.event.kind() == kind));
+        println!("{}", export(&log.unwrap_or_default()).join("\n"));
+        return ExitCode::SUCCESS;
+    }
     let began = Instant::now();
     let (mut seeds, mut events) = (0, 0);
     loop {

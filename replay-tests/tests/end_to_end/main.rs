@@ -13,6 +13,7 @@ mod deliveries;
 mod embedding;
 mod endings;
 mod erasure;
+mod golden;
 mod inbound;
 mod keys;
 mod models;

@@ -1,7 +1,7 @@
 //! What people and RPC clients write.
 
 use clawtrail_core::{Message, Source};
-use clawtrail_schemas::{ExternalId, Inbound, Peer, PeerKind};
+use clawtrail_schemas::{ExternalId, Image, Inbound, Peer, PeerKind};
 
 use super::Habits;
 use super::known::Known;
@@ -36,10 +36,15 @@ pub fn draw(dice: &mut Dice, key: ExternalId, known: &Known, habits: &Habits) ->
     let inbound = Inbound {
         sender_id: Some(sender),
         thread_id: dice.maybe(8, &[7_u64]).map(ExternalId::from),
+        images: Vec::from_iter(dice.percent(2).then(picture)),
         mentioned: dice.percent(40),
         ..Inbound::new(key, peer, text)
     };
     let channel = dice.maybe(40, &CHANNELS).unwrap_or(CHANNELS[0]).parse().unwrap();
     let account = if dice.percent(8) { "work" } else { "default" }.parse().unwrap();
     Message { source: Source::Channel { channel, account }, inbound }
+}
+
+fn picture() -> Image {
+    Image { media_type: "image/png".to_owned(), data: "AAAA".to_owned() }
 }

@@ -88,6 +88,7 @@ fn reply(dice: &mut Dice, session: &SessionKey, known: &Known, habits: &Habits) 
         reply.stop = StopReason::ToolCalls;
     }
     reply.stop = dice.maybe(3, &[StopReason::Length, StopReason::Filtered]).unwrap_or(reply.stop);
+    reply.reasoning.extend(dice.maybe(20, &[json!({ "thought": "hmm" })]));
     reply.usage.input = if dice.percent(3) { 200_000 } else { 100 };
     reply
 }

@@ -42,6 +42,11 @@ pub struct Request {
 }
 
 impl Load {
+    /// Its requests are numbered from `first`, so that they repeat none of an earlier load's.
+    pub fn numbered_from(first: u64) -> Self {
+        Self(Arc::new(Mutex::new(Counts { sent: first, latencies: Vec::new() })))
+    }
+
     pub fn next(&self) -> Request {
         let mut counts = self.0.lock().unwrap();
         let number = counts.sent;

@@ -1,5 +1,6 @@
 //! Times clawtrail and Restate on the same work. `docs/performance.md` gives the method.
 
+mod audit;
 mod cpu;
 mod history;
 mod load;
@@ -35,6 +36,9 @@ struct Options {
     /// Time single turns in sessions with a short and a long past instead
     #[arg(long)]
     history: bool,
+    /// Time the auditor's commands instead, on a log of so many events
+    #[arg(long, value_name = "EVENTS", num_args = 0..=1, default_missing_value = "1000000")]
+    audit: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -68,12 +72,16 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds, routes, history } = Options::parse();
+    let Options { workloads, subjects, clients, seconds, routes, history, audit } =
+        Options::parse();
     if routes {
         return routes::run();
     }
     if history {
         return history::run().await;
+    }
+    if let Some(events) = audit {
+        return audit::run(events).await;
     }
     let mut results = Vec::new();
     for &workload in &workloads {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 
+use clawtrail::schemas::Seq;
 use clawtrail_replay_tests::{Site, TOKEN};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde::Deserialize;
@@ -40,6 +41,19 @@ pub async fn run(run: Run) -> Outcome {
         clients.spawn(keep_busy(site.address, load.clone(), in_flight.into()));
     }
     load.measure(run, &site, clients).await
+}
+
+/// Keeps a gateway busy until its log has reached this position.
+pub async fn fill(site: &Site, until: Seq) {
+    let (load, mut clients) = (Load::numbered_from(site.status().await.head.0), JoinSet::new());
+    for _ in 0..64 {
+        clients.spawn(keep_busy(site.address, load.clone(), 1));
+    }
+    while site.status().await.head < until {
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+    clients.shutdown().await;
+    site.settle().await;
 }
 
 async fn keep_busy(gateway: SocketAddr, load: Load, in_flight: usize) {
