@@ -133,11 +133,13 @@ impl<'a> Trail<'a> {
         self.state().head.next()
     }
 
-    /// No id gives away its neighbour's. That is what keeps the facts of an event that a filtered
-    /// export leaves out from being guessed from their digest.
+    /// Ids ascend within a batch, yet none gives away its neighbour's. That keeps the facts of an
+    /// event that a filtered export leaves out from being guessed from their digest.
     pub fn next_id(&self) -> EventId {
-        let counted = self.entropy.wrapping_add(self.decided.entries.len() as u128);
-        EventId::new(self.now, u128::from_be_bytes(Digest::of(&counted.to_be_bytes()).prefix()))
+        let index = self.decided.entries.len() as u128;
+        let seed = self.entropy.wrapping_add(index).to_be_bytes();
+        let random = u64::from_be_bytes(Digest::of(&seed).prefix());
+        EventId::new(self.now, (index << u64::BITS) | u128::from(random))
     }
 
     pub fn seen(&self, key: OnceKey) -> Option<Seq> {
