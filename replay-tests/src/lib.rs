@@ -4,7 +4,7 @@
 pub mod fakes;
 mod site;
 
-pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN};
+pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN, example};
 
 use std::time::Duration;
 

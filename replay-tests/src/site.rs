@@ -255,6 +255,11 @@ fn signal(pid: u32, which: Signal) {
     kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), which).unwrap();
 }
 
+/// One of `engine/app/examples`, as built.
+pub fn example(name: &str) -> PathBuf {
+    binary().with_file_name("examples").join(name)
+}
+
 /// Cargo puts it beside the benchmark, and one folder above the tests.
 fn binary() -> PathBuf {
     if let Some(chosen) = std::env::var_os("CLAWTRAIL_BINARY") {

@@ -198,6 +198,9 @@ pub struct Status {
     pub health: Health,
     /// The position of the last event.
     pub head: Seq,
+    /// The running gateway's Postgres, without any password.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relay: Option<RelayStatus>,
     /// Absent while the gateway cannot reach the log.
@@ -216,6 +219,8 @@ pub struct RelayStatus {
     /// Without credentials.
     pub server: String,
     pub stream: String,
+    /// The wildcard that matches every event.
+    pub subjects: String,
     /// How many events the stream has yet to get.
     pub lag: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -80,6 +80,16 @@ async fn the_operators_servers_need_no_superuser_and_take_one_gateway_at_a_time(
     other.variables.insert("CLAWTRAIL_DATABASE_URL", url_for("auditor"));
     assert!(other.run(&["events"]).await.out.contains("You said: hi"));
     assert_eq!(other.run(&["recovery"]).await.code, 0);
+
+    // The log's owner may not create a role, but may grant to one that is there.
+    let (own, _server) = site.log().await;
+    let grant = async || own.pool().execute("SELECT clawtrail.grant_reader('analyst')").await;
+    assert!(grant().await.unwrap_err().to_string().contains("you may not create one"));
+    log.pool().execute("CREATE ROLE analyst LOGIN").await.unwrap();
+    other.variables.insert("CLAWTRAIL_DATABASE_URL", url_for("analyst"));
+    assert_one_message(&other.run(&["events"]).await, &["grant_reader"]);
+    grant().await.unwrap();
+    assert!(other.run(&["events"]).await.out.contains("turn.ended"));
 }
 
 #[tokio::test]

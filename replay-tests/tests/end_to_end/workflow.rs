@@ -4,14 +4,13 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
 use clawtrail_replay_tests::fakes::{Answer, Chat};
-use clawtrail_replay_tests::{PATIENCE, Site, TOKEN, until};
+use clawtrail_replay_tests::{PATIENCE, Site, TOKEN, example, until};
 use tokio::process::{Child, Command};
 
 use crate::rig::{Rig, count};
 
 fn start_script(site: &Site) -> Child {
-    let tests = std::env::current_exe().unwrap();
-    let mut command = Command::new(tests.ancestors().nth(2).unwrap().join("examples/workflow"));
+    let mut command = Command::new(example("workflow"));
     command.args([&site.address.to_string(), "launch-1", "u1", "our launch"]);
     command.env("CLAWTRAIL_TOKEN", TOKEN).stdout(Stdio::piped()).kill_on_drop(true);
     command.spawn().expect("the example is not built; run scripts/test")

@@ -1,6 +1,9 @@
 //! `clawtrail status`
 
+use std::path::PathBuf;
+
 use clawtrail_schemas::rpc::{Health, Status};
+use serde::Serialize;
 
 use super::context::{Context, GatewayArg};
 use super::terminal::{quote, say, say_json};
@@ -20,6 +23,18 @@ pub(super) struct Args {
     gateway: GatewayArg,
 }
 
+/// With what only the client's side knows of how to connect.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    #[serde(flatten)]
+    status: Status,
+    rpc: String,
+    /// It holds the private NATS's address and token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nats_url_file: Option<PathBuf>,
+}
+
 pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     let endpoint = context.endpoint(&args.gateway);
     let status = match endpoint.connect().await {
@@ -29,12 +44,20 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
         }
         Err(error) => return Err(error.into()),
     };
+    let url_file = context.settings.state_dir.nats().join("url");
+    let is_private = context.settings.nats_url.is_none() && url_file.exists();
+    let report = Report {
+        rpc: format!("ws://{}/rpc", endpoint.address()),
+        nats_url_file: (status.running && is_private).then_some(url_file),
+        status,
+    };
     if args.json {
-        say_json(&status)?
+        say_json(&report)?
     } else {
-        print(context, &endpoint.address(), &status)?
+        print(&endpoint.address(), &report.status)?;
+        print_ways_in(&report)?
     }
-    Ok(status.health.ok.into())
+    Ok(report.status.health.ok.into())
 }
 
 /// With the gateway down, the log still says what is waiting for it.
@@ -52,6 +75,7 @@ async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
         running: false,
         health,
         head: state.head,
+        database: None,
         relay: None,
         live: Some(state.live_work()),
         resting: cooldowns::resting(&state.cooldowns),
@@ -59,7 +83,7 @@ async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
     })
 }
 
-fn print(context: &Context, address: &str, status: &Status) -> std::io::Result<()> {
+fn print(address: &str, status: &Status) -> std::io::Result<()> {
     match &status.health.problem {
         None => say(format!("gateway  ready on {address}"))?,
         Some(problem) if status.running => say(format!("gateway  refusing messages: {problem}"))?,
@@ -84,12 +108,17 @@ fn print(context: &Context, address: &str, status: &Status) -> std::io::Result<(
     if let Some(problem) = &relay.problem {
         say(format!("         {problem}"))?;
     }
-    let url_file = context.settings.state_dir.nats().join("url");
-    if context.settings.nats_url.is_none() && url_file.exists() {
-        say(format!(
-            "         its address and token are in {}",
-            quote(&url_file.to_string_lossy())
-        ))?;
-    }
     Ok(())
+}
+
+fn print_ways_in(Report { status, rpc, nats_url_file }: &Report) -> std::io::Result<()> {
+    let (Some(relay), Some(database)) = (&status.relay, &status.database) else { return Ok(()) };
+    let credentials = match nats_url_file {
+        Some(file) => format!("address and token are in {}", quote(&file.to_string_lossy())),
+        None => "address is the gateway's CLAWTRAIL_NATS_URL".to_owned(),
+    };
+    say("\nTo read the events:")?;
+    say(format!("nats     subjects {}; the {credentials}", relay.subjects))?;
+    say(format!("rpc      {rpc}, with a token from `clawtrail tokens add NAME --scope read`"))?;
+    say(format!("sql      psql {}", quote(database)))
 }

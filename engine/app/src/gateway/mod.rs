@@ -134,6 +134,7 @@ impl Shared {
             running: true,
             health: self.health(),
             head,
+            database: Some(self.log.address()),
             relay: Some(self.relay.status(head)),
             live: inspection.as_ref().map(|found| found.live),
             resting: inspection

@@ -20,6 +20,11 @@ pub enum LogError {
     #[error("a request to Postgres failed: {0}. Nothing committed is lost; see the server's log")]
     Database(sqlx::Error),
     #[error(
+        "the database role may not do this ({0}). Nothing was changed. To read facts it needs \
+         `SELECT clawtrail.grant_reader('<role>')` from the log's owner; for more, use the owner's role"
+    )]
+    Denied(String),
+    #[error(
         "cannot set up the schema `clawtrail`: {0}. The role needs CREATE on the database, and \
          this build must be at least as new as the last one that wrote there"
     )]
@@ -61,19 +66,22 @@ pub enum LogError {
 impl LogError {
     /// Whether the role may not read what was asked for.
     pub(crate) fn is_denied(&self) -> bool {
-        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
-        error.code().as_deref() == Some(INSUFFICIENT_PRIVILEGE)
+        matches!(self, Self::Denied(_))
     }
 
-    /// Whether trying again on a new connection may help.
+    /// Whether trying again on a new connection may help. A privilege can be granted meanwhile.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::Database(_))
+        matches!(self, Self::Unreachable { .. } | Self::Database(_) | Self::Denied(_))
     }
 }
 
 impl From<sqlx::Error> for LogError {
     fn from(error: sqlx::Error) -> Self {
-        let code = error.as_database_error().and_then(|error| error.code());
-        if code.as_deref() == Some(UNDEFINED_TABLE) { Self::NoLog } else { Self::Database(error) }
+        let Some(refusal) = error.as_database_error() else { return Self::Database(error) };
+        match refusal.code().as_deref() {
+            Some(UNDEFINED_TABLE) => Self::NoLog,
+            Some(INSUFFICIENT_PRIVILEGE) => Self::Denied(refusal.message().to_owned()),
+            _ => Self::Database(error),
+        }
     }
 }

@@ -26,10 +26,7 @@ impl History for Log {
     }
 
     async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
-        match Log::contents(self, seqs).await {
-            Err(error) if error.is_denied() => Ok(HashMap::default()),
-            outcome => outcome,
-        }
+        Log::contents(self, seqs).await
     }
 
     async fn snapshot(&self, until: Seq) -> Result<Option<State>, LogError> {

@@ -25,13 +25,17 @@ pub(crate) use seal::Batch;
 pub use snapshot::Rebuilt;
 pub(crate) use snapshot::SNAPSHOT_DUE_AFTER;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_schemas::config::Secret;
 use clawtrail_schemas::{Digest, Record, Seq, published_json};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use tokio::sync::OnceCell;
 
+const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Every query here is meant to use an index. A plan cached while the log was still small would
@@ -68,6 +72,7 @@ pub struct Head {
 #[derive(Debug, Clone)]
 pub struct Log {
     pool: PgPool,
+    may_read_content: Arc<OnceCell<bool>>,
 }
 
 impl Log {
@@ -89,7 +94,21 @@ impl Log {
                 })
             })
             .connect_lazy_with(options);
-        Ok(Self { pool })
+        Ok(Self { pool, may_read_content: Arc::default() })
+    }
+
+    /// As `psql` takes it, without any password.
+    pub fn address(&self) -> String {
+        let options = self.pool.connect_options();
+        let encode = |text: &str| utf8_percent_encode(text, ESCAPED_IN_URL).to_string();
+        let (user, port) = (encode(options.get_username()), options.get_port());
+        let database = encode(options.get_database().unwrap_or_default());
+        match options.get_socket() {
+            Some(folder) => {
+                format!("postgres:///{database}?user={user}&port={port}&host={}", folder.display())
+            }
+            None => format!("postgres://{user}@{}:{port}/{database}", options.get_host()),
+        }
     }
 
     /// For SQL of your own.

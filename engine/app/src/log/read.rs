@@ -83,9 +83,20 @@ impl Log {
         select.bind(to_sql(seq)).fetch_optional(&self.pool).await?.as_ref().map(stored).transpose()
     }
 
-    /// Leaves out the events whose content is absent or erased.
+    /// Leaves out the events whose content is absent or erased, and all if the role may read none.
     pub async fn contents(&self, seqs: &[Seq]) -> Result<HashMap<Seq, Arc<Content>>, LogError> {
+        if !self.may_read_content().await? {
+            return Ok(HashMap::default());
+        }
         contents(&self.pool, seqs).await
+    }
+
+    pub(crate) async fn may_read_content(&self) -> Result<bool, LogError> {
+        let select = "SELECT has_column_privilege('clawtrail.events', 'content', 'SELECT') \
+            AND has_column_privilege('clawtrail.events', 'salt', 'SELECT') \
+            FROM (SELECT count(*) FROM clawtrail.events WHERE false) AS fails_if_there_is_no_log";
+        let ask = || sqlx::query_scalar(select).fetch_one(&self.pool);
+        Ok(*self.may_read_content.get_or_try_init(ask).await?)
     }
 
     pub async fn position_of(&self, key: OnceKey) -> Result<Option<Seq>, LogError> {

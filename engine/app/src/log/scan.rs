@@ -7,15 +7,6 @@ use super::copy::{self, Fields};
 use super::{Log, LogError, from_sql, to_sql};
 use crate::history::{Columns, RawContent, RawEvent, Row, Scan};
 
-impl Log {
-    pub(crate) async fn may_read_content(&self) -> Result<bool, LogError> {
-        let select = "SELECT has_column_privilege('clawtrail.events', 'content', 'SELECT') \
-            AND has_column_privilege('clawtrail.events', 'salt', 'SELECT') \
-            FROM (SELECT count(*) FROM clawtrail.events WHERE false) AS fails_if_there_is_no_log";
-        Ok(sqlx::query_scalar(select).fetch_one(&self.pool).await?)
-    }
-}
-
 pub(super) async fn rows<E: From<LogError>>(
     log: &Log,
     scan: Scan,

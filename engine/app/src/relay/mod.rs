@@ -53,6 +53,7 @@ struct Position {
 pub(crate) struct RelayHandle {
     server: String,
     stream: String,
+    subjects: String,
     position: watch::Receiver<Position>,
 }
 
@@ -60,7 +61,13 @@ impl RelayHandle {
     pub fn status(&self, head: Seq) -> RelayStatus {
         let Position { published, problem } = self.position.borrow().clone();
         let lag = head.0.saturating_sub(published.0);
-        RelayStatus { server: self.server.clone(), stream: self.stream.clone(), lag, problem }
+        RelayStatus {
+            server: self.server.clone(),
+            stream: self.stream.clone(),
+            subjects: self.subjects.clone(),
+            lag,
+            problem,
+        }
     }
 
     /// Returns when the stream has this event, or the relay is in trouble.
@@ -94,6 +101,7 @@ impl Relay {
         let handle = RelayHandle {
             server: server_name(&self.url),
             stream: self.config.stream.clone(),
+            subjects: stream::subjects(&self.config),
             position: self.position.subscribe(),
         };
         (handle, tokio::spawn(self.run()))

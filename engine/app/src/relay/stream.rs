@@ -38,6 +38,10 @@ struct Tail {
     hash: Digest,
 }
 
+pub(super) fn subjects(config: &Nats) -> String {
+    format!("{}.events.>", config.subject_prefix)
+}
+
 impl Stream {
     /// Creates the stream if there is none, and checks that what it holds came from this log.
     pub async fn attach(client: Client, config: &Nats, log: &Log) -> Result<Self, RelayError> {
@@ -47,7 +51,7 @@ impl Stream {
         let wanted = Config {
             name: config.stream.clone(),
             description: Some(source.clone()),
-            subjects: vec![format!("{subject_prefix}.>")],
+            subjects: vec![subjects(config)],
             ..Config::default()
         };
         let jetstream = jetstream::new(client.clone());
