@@ -1,12 +1,15 @@
 //! Where work came from, and so where its replies go.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{AccountId, ChannelId, ExternalId, PeerKind, Seq};
 
 /// One conversation on one channel.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {
     pub channel: ChannelId,
@@ -25,7 +28,7 @@ impl Address {
 }
 
 /// The message that set a piece of work off. Subagents inherit it, so results find their way back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
     pub message: Seq,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
@@ -52,7 +53,7 @@ impl Inbound {
 }
 
 /// What a platform knows of a conversation beyond its peer, for bindings to match.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteContext {
     /// The chat that a thread or topic lives in.
@@ -72,7 +73,7 @@ pub struct RouteContext {
 ///
 /// With one, the key has a thread only if `key_thread` says so, and an account other than the
 /// channel's default answers only where a binding or a topic tells it to.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Amendment {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -82,7 +83,7 @@ pub struct Amendment {
 }
 
 /// A part of a group that has settings, and perhaps an agent, of its own.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Topic {
     pub group: ExternalId,
     pub id: ExternalId,
@@ -95,15 +96,13 @@ impl RouteContext {
 }
 
 /// The other side of a conversation: a person, a group or a broadcast channel.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Peer {
     pub kind: PeerKind,
     pub id: ExternalId,
 }
 
-#[derive(
-    Debug, Default, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PeerKind {
     #[default]

@@ -13,6 +13,7 @@ mod ids;
 mod inbound;
 mod json;
 mod passage;
+pub mod published;
 mod record;
 pub mod request;
 pub mod rpc;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -38,7 +39,7 @@ pub struct Entry {
 }
 
 /// Who or what caused an event from outside the log.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Actor {
     /// Someone on a channel.
@@ -76,27 +77,33 @@ pub enum DecodeError {
 }
 
 /// Generic over `data`, so that one definition serves for writing an event and for reading one.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Facts<'a, Data> {
+pub(crate) struct Facts<'a, Data> {
     seq: Seq,
     id: EventId,
+    /// Never earlier than the event before.
     at: Timestamp,
+    /// `area.pastTense`. It says what `data` holds.
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     agent: Option<AgentId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     session: Option<Cow<'a, SessionKey>>,
+    /// The event that led to this one. Absent when `actor` did.
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<Seq>,
+    /// Further events that it drew on.
     #[serde(default, skip_serializing_if = "<[Seq]>::is_empty")]
     inputs: Cow<'a, [Seq]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     actor: Option<Cow<'a, Actor>>,
     data: Data,
+    /// An estimate of its content's size, if that is for a model to read.
     #[serde(default, skip_serializing_if = "is_default")]
     tokens: u32,
+    /// Of its salted content, which is in Postgres alone.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     content_digest: Option<Digest>,
 }

@@ -124,6 +124,8 @@ async fn deliveries_show_where_each_one_stands() {
         site.settle().await;
     }
     let dead = lines(site, &["deliveries", "list"]).await;
+    text(site, &["deliveries", "retry", &dead[0]["id"].to_string()]).await;
+    site.settle().await;
     text(site, &["deliveries", "dismiss", &dead[1]["id"].to_string()]).await;
     text(site, &["send", "hi"]).await;
     rig.receiver.hold(|_| true);
@@ -133,7 +135,7 @@ async fn deliveries_show_where_each_one_stands() {
 
     let expected = json!([
         ["webhook", "u1", "sent", null, 2, 0, null],
-        ["webhook", "gone", "dead", "rejected", 1, 1, null],
+        ["webhook", "gone", "dead", "rejected", 2, 2, null],
         ["webhook", "gone", "dismissed", "rejected", 1, 1, null],
         ["webhook", "u1", "suppressed", "silent", 0, 0, null],
         ["webchat", "operator", "internal", null, 0, 0, null],

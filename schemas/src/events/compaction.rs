@@ -1,5 +1,6 @@
 //! Making room in a model's context. Only the model's view changes: the history stays in the log.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::FallbackSummaryError;
@@ -8,13 +9,13 @@ use crate::json::is_default;
 use crate::{Origin, Passage, Seq, SessionKey};
 
 /// It waits in the session's queue for a turn of its own. Content: what to focus on, if anything.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CompactionRequested {
     pub origin: Origin,
 }
 
 /// The checkpoint: the transcript as it stands here can be restored. Content: the summariser's prompt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CompactionStarted {
     pub trigger: CompactionTrigger,
@@ -29,7 +30,7 @@ pub struct CompactionStarted {
     pub config: Seq,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CompactionTrigger {
     Budget,
@@ -38,7 +39,7 @@ pub enum CompactionTrigger {
 }
 
 /// What a summary is to replace.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Cut {
     /// How many entries, from the first. Those that the running turn is answering stay even so.
@@ -52,7 +53,7 @@ pub struct Cut {
 }
 
 /// Content: the summary, which takes the place of the first `entries`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CompactionCompleted {
     pub checkpoint: Seq,
@@ -66,7 +67,7 @@ pub struct CompactionCompleted {
     pub identifiers: Option<IdentifierCheck>,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct IdentifierCheck {
     pub found: u32,
@@ -79,7 +80,7 @@ pub struct IdentifierCheck {
 }
 
 /// The rollback: the transcript is as it was at the checkpoint.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CompactionFailed {
     pub checkpoint: Seq,
@@ -89,7 +90,9 @@ pub struct CompactionFailed {
     pub error: Option<FallbackSummaryError>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum CompactionFailure {
     #[error("no model could write the summary")]
@@ -109,14 +112,14 @@ pub enum CompactionFailure {
 }
 
 /// The transcript is again what it was at `checkpoint`. This event is a checkpoint too.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CompactionRestored {
     pub checkpoint: Seq,
     pub transcript: Vec<Passage>,
 }
 
 /// A new session begins with what the transcript of `from` was at `checkpoint`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CompactionBranched {
     pub from: SessionKey,
     pub checkpoint: Seq,
@@ -124,7 +127,7 @@ pub struct CompactionBranched {
 }
 
 /// From now on, models see only the start and the end of these entries, with a mark between.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextShortened {
     pub entries: Vec<Seq>,
     /// Of each.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::FailureReason;
@@ -9,7 +10,7 @@ use crate::json::is_default;
 use crate::{ModelRef, Pattern, ProfileId, Timestamp};
 
 /// Its cause is the `model.failed`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CooldownStarted {
     pub profile: ProfileId,
@@ -26,24 +27,24 @@ pub struct CooldownStarted {
 }
 
 /// A key failed again while it rested. An end that was set stays where it is.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct CooldownContinued(pub CooldownStarted);
 
 /// The next event is a real call with a resting key, to see whether it works again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CooldownProbed {
     pub profile: ProfileId,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CooldownEnded {
     pub profile: ProfileId,
     pub by: CooldownEnd,
 }
 
 /// After all but `Expiry`, the key's failures are forgotten.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CooldownEnd {
     Expiry,
@@ -54,12 +55,12 @@ pub enum CooldownEnd {
 }
 
 /// The failures of a key whose cooldown had expired are forgotten, so its next is the shortest.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct CooldownReset(pub CooldownEnded);
 
 /// A key's recent failures.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Stats {
     pub error_count: u32,

@@ -2,13 +2,14 @@
 
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{AccountId, Address, ChannelId, ExternalId, IdError, PeerKind, Seq, Timestamp};
 
 /// The id of this event is the idempotency key of every attempt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DeliveryPlanned {
     pub address: Address,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -27,13 +28,13 @@ pub struct DeliveryPlanned {
 }
 
 /// A text that is too long for its channel goes in parts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Split {
     pub limit: u32,
     pub parts: u32,
 }
 
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PlanRequest {
     pub overrides: Overrides,
@@ -44,7 +45,7 @@ pub struct PlanRequest {
 }
 
 /// Any part of an address.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Overrides {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,7 +76,7 @@ impl From<Address> for Overrides {
 }
 
 /// A reply that is not to be sent.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliverySuppressed {
     pub address: Address,
@@ -87,7 +88,7 @@ pub struct DeliverySuppressed {
     pub request: Option<Box<PlanRequest>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Suppression {
     /// It was empty, or `NO_REPLY`.
@@ -95,7 +96,7 @@ pub enum Suppression {
     SendPolicy,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Dispatch {
     /// This event is also the start of the first attempt.
@@ -107,13 +108,13 @@ pub enum Dispatch {
 }
 
 /// An attempt that did not start with the plan.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DeliveryStarted {
     pub delivery: Seq,
     pub attempt: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliverySent {
     pub delivery: Seq,
@@ -123,7 +124,7 @@ pub struct DeliverySent {
 }
 
 /// Content: what the channel said.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryFailed {
     pub delivery: Seq,
@@ -134,7 +135,7 @@ pub struct DeliveryFailed {
     pub retry_at: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SendFailure {
     /// It may work later.
@@ -144,21 +145,21 @@ pub enum SendFailure {
 }
 
 /// The gateway went down in mid-send, so the outcome is unknown. It is sent again under its key.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DeliveryInterrupted {
     pub delivery: Seq,
     pub attempt: u32,
 }
 
 /// It waited too long, and is dead.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryExpired {
     pub delivery: Seq,
 }
 
 /// An operator revived a dead delivery. It goes on from the part that failed, under its key.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryRetried {
     pub delivery: Seq,
@@ -166,7 +167,7 @@ pub struct DeliveryRetried {
 
 /// A delivery leaves the list: it was dead and an operator said so or a week went by, or its
 /// text is being erased.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryDismissed {
     pub delivery: Seq,

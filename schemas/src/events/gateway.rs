@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{ChannelId, Digest, Seq};
 
 /// Always the first event. Its id is the id of the log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LogCreated {
     pub format: u32,
 }
 
 /// A config that the log had not seen. Its position is that config's version.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigLoaded {
     /// Of the config together with `channels`.
     pub digest: Digest,
@@ -23,7 +24,7 @@ pub struct ConfigLoaded {
     pub channels: BTreeMap<ChannelId, ChannelRule>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChannelRule {
     /// Ids that differ in case are different people.
@@ -34,13 +35,13 @@ pub struct ChannelRule {
 }
 
 /// A system prompt and tool definitions that the log had not seen.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PromptDefined {
     pub digest: Digest,
 }
 
 /// A new writer took over. Steps that began before this event have lost their runner.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GatewayStarted {
     pub build: String,
@@ -56,7 +57,7 @@ pub struct GatewayStarted {
     pub downtime_ms: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PreviousRun {
     None,
@@ -65,7 +66,7 @@ pub enum PreviousRun {
 }
 
 /// Unfinished work, counted.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LiveWork {
     pub queued_messages: u64,
@@ -79,17 +80,17 @@ pub struct LiveWork {
     pub sends: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GatewayStopped {}
 
 /// A running gateway took up an edited config.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigApplied {
     pub config: Seq,
 }
 
 /// An edit was refused, and `config` stays in force. Content: what is wrong with the edit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConfigRejected {
     pub config: Seq,
 }

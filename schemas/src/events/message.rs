@@ -1,5 +1,6 @@
 //! Messages at the door.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::PairedSender;
@@ -11,7 +12,7 @@ use crate::{
 };
 
 /// A message was admitted. Content: its text.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MessageReceived {
     pub channel: ChannelId,
@@ -33,7 +34,7 @@ pub struct MessageReceived {
 }
 
 /// What was decided about a message at the door.
-#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Handling {
     #[serde(default, skip_serializing_if = "is_default")]
@@ -50,7 +51,7 @@ pub struct Handling {
     pub keeps_last_route: bool,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     #[default]
@@ -97,7 +98,7 @@ impl MessageReceived {
 }
 
 /// A message was turned away. Its text is not kept, and its id may be sent again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MessageDropped {
     pub message: MessageReceived,
     /// Set if it came from an RPC client.
@@ -108,7 +109,7 @@ pub struct MessageDropped {
 }
 
 /// As much of a session as a client named.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NamedTarget {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentId>,
@@ -117,7 +118,9 @@ pub struct NamedTarget {
     pub session: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum DropReason {
     #[error("direct messages are turned off; change the channel's dmPolicy to admit them")]
@@ -152,7 +155,7 @@ pub enum DropReason {
 
 /// Words from `source` join this session's queue: what followed `/new`, or a parent's message to
 /// its child. Content: those words.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MessageForwarded {
     pub origin: Origin,
@@ -160,13 +163,13 @@ pub struct MessageForwarded {
 }
 
 /// Its cause is the message that held the command. Content: the reply.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandHandled {
     pub command: ChatCommand,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChatCommand {
     Reset,

@@ -35,6 +35,7 @@ pub use token::*;
 pub use tool::*;
 pub use turn::*;
 
+use schemars::{Schema, SchemaGenerator};
 use serde::Serialize;
 
 use crate::{Actor, DecodeError, OnceKey};
@@ -56,6 +57,11 @@ macro_rules! events {
                 match self {
                     $(Self::$name(_) => $kind,)*
                 }
+            }
+
+            /// For each type, a reference to the schema of its data.
+            pub(crate) fn data_schemas(generator: &mut SchemaGenerator) -> Vec<(&'static str, Schema)> {
+                vec![$(($kind, generator.subschema_for::<$name>()),)*]
             }
 
             pub(crate) fn decode(kind: &str, data: &str) -> Result<Self, DecodeError> {

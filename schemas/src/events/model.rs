@@ -2,13 +2,14 @@
 
 use std::ops::AddAssign;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
 use crate::{ModelRef, ProfileId, Seq, ShortDigest, Timestamp};
 
 /// Recorded before the call is made. The request is `prompt` and the transcript up to here.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelRequested {
     pub model: ModelRef,
@@ -34,7 +35,7 @@ pub struct ModelRequested {
 }
 
 /// Content: the reply and its tool calls.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelResponded {
     pub stop: StopReason,
     /// How many tool calls the reply holds.
@@ -45,7 +46,7 @@ pub struct ModelResponded {
     pub summary: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     End,
@@ -55,7 +56,7 @@ pub enum StopReason {
 }
 
 /// Tokens, as the provider counted them. `input` excludes those read from its cache or written to it.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub input: u64,
@@ -84,7 +85,7 @@ impl AddAssign for Usage {
 }
 
 /// Content: what the provider said.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelFailed {
     pub model: ModelRef,
@@ -121,7 +122,7 @@ impl ModelFailed {
 }
 
 /// A call that failed, or one that was not made.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
     pub model: ModelRef,
@@ -137,8 +138,9 @@ pub struct Attempt {
 }
 
 /// No model of the chain gave a reply.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "name", rename_all = "camelCase")]
+#[schemars(transform = Self::declare_name)]
 pub struct FallbackSummaryError {
     pub attempts: Vec<Attempt>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -155,20 +157,33 @@ impl FallbackSummaryError {
     }
 }
 
+impl FallbackSummaryError {
+    /// The derived schema leaves a struct's tag out.
+    fn declare_name(schema: &mut schemars::Schema) {
+        let properties = schema.get_mut("properties").and_then(|it| it.as_object_mut());
+        if let Some(properties) = properties {
+            properties
+                .insert("name".to_owned(), serde_json::json!({ "const": "FallbackSummaryError" }));
+        }
+    }
+}
+
 /// A session's answer came from another model than its first choice, as the one before had not.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FallbackStarted {
     pub primary: ModelRef,
     pub model: ModelRef,
 }
 
 /// Its first choice has answered again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FallbackEnded {
     pub model: ModelRef,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureReason {
     Auth,
@@ -199,7 +214,7 @@ impl FailureReason {
 }
 
 /// A part of a request that a provider refused, and that the request can do without.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Rejected {
     Reasoning,
@@ -207,5 +222,5 @@ pub enum Rejected {
 }
 
 /// The gateway went down while the call was in flight. It is made again.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelInterrupted {}

@@ -1,12 +1,13 @@
 //! Which agent and session a message goes to.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::DmScope;
 use crate::{Address, AgentId, Seq};
 
 /// The outcome is the record's `agent` and `session`; the inputs are the facts of its cause.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteDecided {
     pub matched_by: MatchedBy,
@@ -20,7 +21,9 @@ pub struct RouteDecided {
 }
 
 /// In order of precedence.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum MatchedBy {
     /// An RPC client named the agent or the session.
     #[serde(rename = "explicit")]
@@ -45,7 +48,7 @@ pub enum MatchedBy {
     Default,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum LastRoutePolicy {
     Main,
@@ -53,7 +56,7 @@ pub enum LastRoutePolicy {
 }
 
 /// A number is a place in the config's `bindings` or `identityLinks`, from 0.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum RouteStep {
     /// The earliest binding that fits, in the highest tier that has one.
@@ -72,7 +75,7 @@ pub enum RouteStep {
     ConversationBinding(Seq),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DefaultBy {
     Marked,
@@ -80,7 +83,7 @@ pub enum DefaultBy {
     SoleAgent,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ScopeBy {
     Binding,
@@ -93,20 +96,20 @@ pub enum ScopeBy {
 }
 
 /// Something was sent to this session's peer from elsewhere, which makes this its last route.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RouteRecorded {
     pub address: Address,
 }
 
 /// From now on, messages from this address go to this event's session.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConversationBound {
     pub address: Address,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConversationUnbound {
     pub address: Address,

@@ -1,11 +1,12 @@
 //! Stopping a session, and starting it afresh.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ModelRef, Seq};
 
 /// Its queue is emptied. Its turn and its subagents have ended just before, each with an event.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionStopped {
     /// The messages that will now get no further answer.
@@ -15,7 +16,7 @@ pub struct SessionStopped {
 }
 
 /// The model's context is emptied. The history stays in the log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionReset {
     pub trigger: ResetTrigger,
@@ -24,7 +25,7 @@ pub struct SessionReset {
     pub model: Option<ModelRef>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ResetTrigger {
     Request,

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Digest, EventId, Seq};
 
 /// The gateway's key vouches for the event just before this one, and so for all before that.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LogSigned {
     /// The id of the log's first event.
@@ -17,6 +18,7 @@ pub struct LogSigned {
     pub public_key: PublicKey,
     /// Ed25519, over [`LogSigned::message`].
     #[serde(with = "const_hex::serde::no_prefix")]
+    #[schemars(with = "String", pattern("^[0-9a-f]{128}$"))]
     pub signature: [u8; 64],
 }
 

@@ -1,5 +1,6 @@
 //! Spawning a subagent, its run, and the announcement of its result.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
@@ -7,7 +8,7 @@ use crate::json::is_default;
 use crate::{AgentId, ExternalId, ModelRef, Origin, Passage, RunId, Seq, SessionKey, Timestamp};
 
 /// The inputs of a spawn decision.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SpawnRequest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -23,7 +24,7 @@ pub struct SpawnRequest {
 }
 
 /// In the parent's session. The id of this event is the id of the run.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SpawnGranted {
     pub request: SpawnRequest,
     pub child: SessionKey,
@@ -33,7 +34,7 @@ pub struct SpawnGranted {
     pub config: Seq,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SpawnRefused {
     pub request: SpawnRequest,
@@ -42,7 +43,7 @@ pub struct SpawnRefused {
     pub config: Seq,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SpawnRefusal {
     MaxDepth,
@@ -55,7 +56,7 @@ pub enum SpawnRefusal {
 }
 
 /// The first event of the child's session. Content: the task, copied from `source`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SubagentRegistered {
     pub run: RunId,
@@ -77,7 +78,7 @@ pub struct SubagentRegistered {
 }
 
 /// Where a child's model came from, in order of precedence.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ModelBy {
     Argument,
@@ -88,7 +89,7 @@ pub enum ModelBy {
 }
 
 /// In the child's session, once its last turn and all of its own children have ended.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SubagentEnded {
     pub run: RunId,
@@ -102,7 +103,7 @@ pub struct SubagentEnded {
     pub usage: Usage,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum RunStatus {
     Pending,
@@ -113,7 +114,7 @@ pub enum RunStatus {
 }
 
 /// In the parent's session, where a later turn reads it. Content: the result, from `source`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AnnounceQueued {
     pub child: SessionKey,
     pub origin: Origin,
@@ -122,7 +123,7 @@ pub struct AnnounceQueued {
 }
 
 /// In the parent's session: the run was quiet, or its reply was `ANNOUNCE_SKIP`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AnnounceSkipped {
     pub child: SessionKey,

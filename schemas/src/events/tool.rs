@@ -1,11 +1,12 @@
 //! Tool calls. A reply's calls run one after another, and each gets exactly one result.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::SessionKey;
 
 /// Recorded before a plugin's tool runs. A tool that acts only on the log needs no start.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolStarted {
     pub tool: String,
@@ -18,13 +19,13 @@ pub struct ToolStarted {
 }
 
 /// Content: the result that the model reads.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolFinished {
     pub call: u32,
     pub outcome: ToolOutcome,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolOutcome {
     Ok,

@@ -1,6 +1,7 @@
 //! One execution of an agent. A turn is known by the position of its start.
 
 use chrono::{FixedOffset, Offset, Utc};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FallbackSummaryError, Usage};
@@ -8,7 +9,7 @@ use crate::json::is_default;
 use crate::{ExternalId, ModelRef, Seq, Timestamp};
 
 /// The turn takes its `cause`, and any `inputs`, from the session's queue into the transcript.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnStarted {
     pub lane: Lane,
@@ -40,11 +41,11 @@ impl TurnStarted {
 }
 
 /// The running turn takes its `cause`, and any `inputs`, from the queue.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnSteered {}
 
 /// A global lane: a limit on how many turns run at once.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
     Main,
@@ -52,7 +53,7 @@ pub enum Lane {
 }
 
 /// Content, if it failed or only compacted: a notice that says what happened.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TurnEnded {
     pub turn: Seq,
@@ -79,7 +80,7 @@ pub struct TurnEnded {
     pub error: Option<Box<FallbackSummaryError>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TurnOutcome {
     Completed,

@@ -15,8 +15,12 @@ macro_rules! text_id {
                 stringify!($name).into()
             }
 
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({ "type": ["string", "integer"] })
+            fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                if generator.contract().is_serialize() {
+                    schemars::json_schema!({ "type": "string" })
+                } else {
+                    schemars::json_schema!({ "type": ["string", "integer"] })
+                }
             }
         }
 

@@ -23,6 +23,7 @@ mod replay;
 mod reply;
 mod report;
 mod route;
+mod schema;
 mod send;
 mod serve;
 mod source;
@@ -119,6 +120,9 @@ enum Command {
     Tokens(operate::Args<Tokens>),
     /// Add up model calls, tokens and cost
     Usage(usage::Args),
+    /// Print the JSON Schema of events, or the AsyncAPI document
+    #[command(subcommand)]
+    Schema(schema::Document),
     /// Show where a made-up message would go, and why
     Route(route::Args),
     /// Make one decision for each JSON line of standard input, with no database
@@ -159,6 +163,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
     let verdict = runtime.block_on(async {
         match command {
             Command::Route(args) => route::run(&context, &args),
+            Command::Schema(document) => schema::run(&document),
             Command::Decide => decide::run(),
             Command::Demo => demo::run(&context).await,
             Command::Init(args) => init::run(&context, &args),

@@ -58,10 +58,7 @@ fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
 #[test]
 fn the_published_schema_is_the_one_that_the_types_give() {
     let (code, printed) = Folder::with("{}").run(&["config", "schema"], &[]);
-    assert!(
-        code == 0 && printed == read("schemas/config.schema.json"),
-        "run `cargo run -p clawtrail -- config schema > schemas/config.schema.json`"
-    );
+    assert!(code == 0 && printed == read("schemas/config.schema.json"), "run scripts/schemas");
 }
 
 #[test]

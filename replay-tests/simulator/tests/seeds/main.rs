@@ -1,17 +1,28 @@
 //! The seeds that every change must pass, and the proof that the checker can fail.
 
+mod schema;
+
 use std::collections::HashSet;
 
 use clawtrail_schemas::Event;
 use clawtrail_simulator::{Sabotage, simulate};
 
+use self::schema::{Published, public_form};
+
 #[test]
-fn every_promise_holds_and_every_type_of_event_is_reached() {
-    let mut reached = HashSet::new();
+fn every_promise_holds_and_every_type_of_event_is_reached_and_fits_its_schema() {
+    let (schema, mut reached) = (Published::load(), HashSet::new());
     for seed in 0..300 {
         let outcome = simulate(seed, None);
         assert_eq!(outcome.failure, None, "repeat it with: scripts/simulate --seed {seed}");
-        reached.extend(outcome.log.iter().map(|entry| entry.record.event.kind()));
+        for entry in &outcome.log {
+            let (kind, event) = (entry.record.event.kind(), public_form(entry));
+            assert_eq!(schema.check_as(kind, &event), Ok(()), "seed {seed}: {event}");
+            // The schema of all types only picks one of those, and is slow to do so.
+            if reached.insert(kind) {
+                assert_eq!(schema.check(&event), Ok(()), "seed {seed}: {event}");
+            }
+        }
     }
     let missed: Vec<_> = Event::KINDS.iter().filter(|kind| !reached.contains(*kind)).collect();
     assert!(missed.is_empty(), "no traffic leads to {missed:?}");
