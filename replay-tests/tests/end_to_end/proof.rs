@@ -3,6 +3,7 @@
 mod exports;
 mod forger;
 mod imports;
+mod second_verifier;
 mod signatures;
 mod tampering;
 
