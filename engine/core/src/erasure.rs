@@ -53,6 +53,8 @@ pub struct Copies {
     pub events: Vec<Seq>,
     /// Subagents that were given such words, and so are to be erased whole.
     pub children: Vec<SessionKey>,
+    /// The causes of such turns' tool results. One may be a message to a subagent.
+    pub deeds: Vec<Seq>,
     /// What the running turn has said so far, until it turns out to have read a copy.
     of_turn: Vec<Seq>,
     has_read: bool,
@@ -64,15 +66,24 @@ impl Copies {
     /// Takes the events of one session.
     pub fn apply(&mut self, record: &Record, is_erased: impl Fn(&SessionKey) -> bool) {
         let is_copy = |seq: &Seq| self.events.contains(seq);
+        let holds_words = |source: &SessionKey| match record.session.as_ref() == Some(source) {
+            true => self.events.len() > self.before_reset,
+            false => is_erased(source),
+        };
+        if self.has_read && matches!(record.event, Event::ToolFinished(_)) {
+            self.deeds.extend(record.cause);
+        }
         match &record.event {
-            Event::AnnounceQueued(announce) if is_erased(&announce.child) => {
+            Event::AnnounceQueued(announce)
+                if announce.source.is_some() && is_erased(&announce.child) =>
+            {
                 self.events.push(record.seq)
             }
             Event::TurnStarted(_) => {
                 self.has_read = record.cause.iter().chain(&record.inputs).any(is_copy);
                 self.of_turn.clear();
             }
-            Event::ToolStarted(started) if started.source.as_ref().is_some_and(&is_erased) => {
+            Event::ToolStarted(started) if started.source.as_ref().is_some_and(holds_words) => {
                 self.has_read = true;
                 self.events.append(&mut self.of_turn);
             }

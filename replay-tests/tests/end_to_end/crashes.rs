@@ -135,8 +135,25 @@ async fn two_hundred_delegations_survive_twenty_kills() {
     for checkpoint in &checkpoints {
         checkpoint.assert_nothing_ran_again(&rig);
     }
-    assert!(checkpoints.iter().any(|checkpoint| checkpoint.compared_live_snapshot));
     consumer.assert_has_read(&events).await;
+}
+
+#[tokio::test]
+async fn a_snapshot_of_live_work_and_the_events_after_it_give_the_whole_state() {
+    let mut rig = Rig::start(Chat::delegate).await;
+    rig.model.hold(Chat::is_subagent);
+    let (log, _server) = rig.site.log().await;
+    let mut people = (0..).map(|number| format!("u{number}"));
+    while log.rebuild().await.unwrap().snapshot.is_none() {
+        rig.say("m1", &people.next().unwrap(), "task").await;
+    }
+    rig.say("m1", &people.next().unwrap(), "task").await;
+    rig.site.kill();
+
+    let rebuilt = log.rebuild().await.unwrap();
+    let snapshot = log.fold(State::default(), rebuilt.snapshot.unwrap()).await.unwrap();
+    assert!(snapshot.size() > 0 && snapshot.head < rebuilt.state.head);
+    assert_eq!(rebuilt.state, log.fold(State::default(), rebuilt.state.head).await.unwrap());
 }
 
 fn hits(moment: Moment, work: LiveWork) -> bool {
@@ -155,7 +172,6 @@ struct Checkpoint {
     sent: HashSet<String>,
     model_requests: usize,
     sends: usize,
-    compared_live_snapshot: bool,
 }
 
 impl Checkpoint {
@@ -164,7 +180,6 @@ impl Checkpoint {
         let rebuilt = log.rebuild().await.unwrap();
         let from_first_event = async |until| log.fold(State::default(), until).await.unwrap();
         assert_eq!(rebuilt.state, from_first_event(rebuilt.state.head).await);
-        let snapshot = from_first_event(rebuilt.snapshot.unwrap_or_default()).await;
 
         let events = rig.site.events().await;
         let (mut replies, mut sent) = (Vec::<Seq>::new(), HashSet::new());
@@ -188,7 +203,6 @@ impl Checkpoint {
             sent,
             model_requests: rig.model.count(),
             sends: rig.receiver.count(),
-            compared_live_snapshot: snapshot.size() > 0 && snapshot.head < rebuilt.state.head,
         }
     }
 

@@ -1,8 +1,9 @@
 //! Erasing a person, a session, or all that is old.
 
+use clawtrail::log::Stored;
 use clawtrail_replay_tests::Site;
 use clawtrail_replay_tests::fakes::{Answer, Chat};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::operations::{lines, one, text};
 use crate::rig::{Consumer, Rig, count};
@@ -157,5 +158,48 @@ async fn it_shows_what_would_go_and_erases_nothing_without_a_yes() {
     }
     assert!(database(&rig.site).await.contains(SECRET));
     assert_eq!(rig.site.run_with_input(&erase, "Yes\r\n").await.code, 0);
+    assert!(!database(&rig.site).await.contains(SECRET));
+}
+
+#[tokio::test]
+async fn erasing_a_person_again_leaves_what_others_have_said_since() {
+    let mut rig = Rig::prepare(parrot, |_| 200).await;
+    rig.site.config["session"] = json!({ "dmScope": "main" });
+    rig.site.start().await;
+    for (peer, words) in [("ann", SECRET), ("bob", "hedgehog")] {
+        say(&rig, peer, words).await;
+        text(&rig.site, &["erase", "--person", "ann", "--yes"]).await;
+    }
+    let stored = database(&rig.site).await;
+    assert!(!stored.contains(SECRET) && stored.contains("hedgehog"));
+}
+
+#[tokio::test]
+async fn a_report_is_followed_into_a_sibling_that_was_told_of_it_and_into_a_reading_of_history() {
+    let call = |tool, arguments: Value| Answer::Calls(vec![(tool, arguments.to_string())]);
+    let script = move |chat: &Chat| match (chat.last(), chat.report()) {
+        ("find", _) if chat.is_subagent() => Answer::Text(SECRET.to_owned()),
+        (_, Some(SECRET)) => {
+            let sibling: Value = serde_json::from_str(chat.texts("tool")[0]).unwrap();
+            call("sessions_send", json!({ "sessionKey": sibling["runId"], "message": SECRET }))
+        }
+        ("look back", _) => call("sessions_history", json!({})),
+        _ => parrot(chat),
+    };
+    let rig = Rig::start(script).await;
+    rig.model.hold(|chat| chat.last() == "wait");
+    rig.say("m1", "u1", "delegate wait").await;
+    rig.receiver.wait_for(1).await;
+    rig.say("m2", "u1", "delegate find").await;
+    rig.receiver.wait_for(3).await;
+    rig.model.release();
+    say(&rig, "u1", "look back").await;
+    let events = rig.site.events().await;
+    let is_spawn = |event: &&Stored| event.record.event.kind() == "subagent.registered";
+    let finder = events.iter().rfind(is_spawn).and_then(|event| event.record.session.clone());
+    assert_eq!([count(&events, "message.forwarded"), count(&events, "tool.started")], [1, 1]);
+
+    let erased = one(&rig.site, &["erase", "--session", finder.unwrap().as_str(), "--yes"]).await;
+    assert_eq!(erased["sessions"].as_array().unwrap().len(), 2);
     assert!(!database(&rig.site).await.contains(SECRET));
 }

@@ -144,3 +144,18 @@ async fn prompt_gives_what_each_call_read_and_fails_once_a_word_is_altered_or_er
     let said = rig.site.run(&["prompt", &calls[0]]).await;
     assert!(said.code == 1 && said.err.contains("erased"), "{said:?}");
 }
+
+#[tokio::test]
+async fn a_what_if_lets_a_short_session_name_follow_the_default_agent_and_needs_the_whole_log() {
+    let rig = Rig::start(Chat::echo).await;
+    text(&rig.site, &["send", "--session", "work", "hello"]).await;
+    let [config, part] = ["new.json5", "part.jsonl"].map(|name| rig.site.state_dir().join(name));
+    std::fs::write(&config, r#"{ agents: { entries: { other: {} } } }"#).unwrap();
+    let what_if = ["replay", "--with", config.to_str().unwrap()];
+    let said = rig.site.run(&what_if).await;
+    assert!(said.out.contains("change 1 of") && said.out.contains("session of other"), "{said:?}");
+
+    std::fs::write(&part, text(&rig.site, &["export", "--session", "work"]).await).unwrap();
+    let said = rig.site.run(&[&what_if[..], &["--from", part.to_str().unwrap()]].concat()).await;
+    assert!(said.code == 2 && said.err.contains("filtered"), "{said:?}");
+}

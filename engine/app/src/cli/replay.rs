@@ -14,10 +14,12 @@ use super::describe::count;
 use super::progress::Progress;
 use super::source::FromArg;
 use super::terminal::say;
-use crate::history::{History, RawContent, Scan};
+use crate::history::{History, RawContent, Row, Scan};
+use crate::log::LogError;
 use crate::{Error, config};
 
 const EXAMPLES_MAX: usize = 5;
+const NEEDS_ALL: &str = "a what-if needs every event, and this export is filtered; use a whole one";
 
 #[derive(clap::Args)]
 #[command(
@@ -52,7 +54,13 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
     let mut out = io::BufWriter::new(io::stdout());
     let mut before_next = r#"{"differences":["#;
 
-    let scanning = source.scan(Scan::default(), |event| {
+    let scanning = source.scan_rows(Scan::default(), |row| {
+        let event = match row {
+            Row::Event(event) => event,
+            Row::Damaged(problem) => return Err(LogError::Damaged(problem).into()),
+            _ if args.with.is_some() => return Err(Error::Command(NEEDS_ALL.to_owned())),
+            Row::Start(_) | Row::StandIn { .. } => return Ok(()),
+        };
         progress.reach(event.seq);
         let text = match event.content {
             RawContent::Present { json, .. } => Some(json.to_owned()),

@@ -70,7 +70,7 @@ pub(super) fn say_aligned(
 }
 
 pub(super) fn say_json(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+    writeln!(exact_stdout(), "{}", serde_json::to_string(value)?)
 }
 
 /// Standard output for bytes that must reach a file or a pipe exactly. A terminal gets them escaped.

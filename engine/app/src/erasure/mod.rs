@@ -2,7 +2,7 @@
 
 mod spread;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clawtrail_core::Erasure;
 use clawtrail_schemas::events::ErasedBy;
@@ -32,20 +32,30 @@ pub(crate) struct Plan {
 }
 
 impl Scope {
-    /// Every session that they have written in. The inner error says what to type instead.
+    /// Every session that they have written in since it was last erased. The inner error says what to type instead.
     pub async fn of_person(log: &Log, typed: &str) -> Result<Result<Self, String>, LogError> {
         let person = match log.person(typed).await? {
             Ok(person) => person,
             Err(problem) => return Ok(Err(problem)),
         };
-        let mut sessions = BTreeSet::new();
-        let messages =
-            Filter { type_prefix: Some("message.received".to_owned()), ..Filter::default() };
-        spread::each(log, messages, |record| {
-            sessions.extend(record.session.clone().filter(|_| person.wrote(&record)));
+        let of_type =
+            |kind: &str| Filter { type_prefix: Some(kind.to_owned()), ..Filter::default() };
+        let mut last_written = BTreeMap::new();
+        spread::each(log, of_type("message.received"), |record| {
+            let session = record.session.clone().filter(|_| person.wrote(&record));
+            last_written.extend(session.map(|session| (session, record.seq)));
         })
         .await?;
-        Ok(Ok(Self::Person(sessions)))
+        // What others have said there since is none of theirs.
+        spread::each(log, of_type("session.erased"), |record| {
+            let is_done =
+                |key: &SessionKey| last_written.get(key).is_some_and(|seq| *seq < record.seq);
+            if let Some(session) = record.session.filter(is_done) {
+                last_written.remove(&session);
+            }
+        })
+        .await?;
+        Ok(Ok(Self::Person(last_written.into_keys().collect())))
     }
 
     pub async fn plan(&self, log: &Log) -> Result<Plan, LogError> {
@@ -119,11 +129,11 @@ impl Plan {
         }));
     }
 
-    /// Copies go first. Each part is found again from the facts, whichever an interruption leaves.
+    /// What was named goes last, so that all that an interruption leaves is found from it again.
     pub fn into_erasures(self) -> Vec<Erasure> {
         let Self { by, sessions, copies } = self;
         let copies = copies.chunks(SESSIONS_AT_ONCE).map(|copies| (Vec::new(), copies.to_vec()));
-        let whole = sessions.chunks(SESSIONS_AT_ONCE).map(|sessions| {
+        let whole = sessions.chunks(SESSIONS_AT_ONCE).rev().map(|sessions| {
             (sessions.iter().map(|session| session.session_key.clone()).collect(), Vec::new())
         });
         copies.chain(whole).map(|(sessions, copies)| Erasure { by, sessions, copies }).collect()

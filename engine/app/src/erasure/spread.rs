@@ -99,7 +99,7 @@ impl<'a> Spread<'a> {
             }
         })
         .await?;
-        let Copies { events, children: mut readers, .. } = copies;
+        let Copies { events, children: mut readers, deeds, .. } = copies;
         if events.is_empty() {
             return Ok(());
         }
@@ -115,6 +115,12 @@ impl<'a> Spread<'a> {
             {
                 readers.extend(child.record.session);
             }
+        }
+        for deed in deeds {
+            let record = self.log.event(deed).await?.map(|event| event.record);
+            let forwarded =
+                record.filter(|record| matches!(record.event, Event::MessageForwarded(_)));
+            readers.extend(forwarded.and_then(|record| record.session));
         }
         self.parents.extend(parent);
         self.copies.insert(session, events);

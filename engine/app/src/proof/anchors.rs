@@ -73,6 +73,12 @@ impl Anchors {
                 );
                 Err(Fault { seq: last.next(), problem })
             }
+            _ if self.matched == 0 && self.outside + self.ahead.len() as u64 > 0 => {
+                let problem =
+                    "no anchor falls within this part of the log, so they show nothing of it"
+                        .to_owned();
+                Err(Fault { seq: last.next(), problem })
+            }
             _ => {
                 self.outside += self.ahead.len() as u64;
                 Ok(())

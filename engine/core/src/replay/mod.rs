@@ -14,7 +14,7 @@ use clawtrail_projections::State;
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{
     ChannelRule, ConfigApplied, CooldownContinued, DeliveryPlanned, DeliverySuppressed,
-    GatewayStarted, MatchedBy, Suppression,
+    GatewayStarted, Suppression,
 };
 use clawtrail_schemas::{Address, ChannelId, Content, Event, Record, Seq};
 
@@ -115,10 +115,8 @@ impl<Text> Replayer<Text> {
         if let (Event::MessageReceived(facts), Event::RouteDecided(route), Some(session)) =
             (&message.event, &next.event, &message.session)
         {
-            let target = (facts.channel == ChannelId::WEBCHAT).then(|| match route.matched_by {
-                MatchedBy::Explicit => Target::from(session),
-                _ => Target::default(),
-            });
+            let target =
+                (facts.channel == ChannelId::WEBCHAT).then(|| Target::behind(session, route));
             let heard = Heard { facts, actor: message.actor.as_ref(), target };
             let content = text.and_then(self.decode);
             let words = content.as_ref().map(|content| Words::Text(content.text()));

@@ -94,12 +94,10 @@ pub(crate) fn from_rpc(rules: &Rules, target: &Target) -> Result<Route, DropReas
     if session.is_subagent() {
         return Err(DropReason::SubagentSession);
     }
-    Ok(match (target.agent.is_none() && target.session.is_none(), &rules.routes.default_agent) {
-        (true, Some((_, by))) => {
-            route(session, MatchedBy::Default, None, vec![RouteStep::Default(*by)])
-        }
-        _ => route(session, MatchedBy::Explicit, None, Vec::new()),
-    })
+    let by_default = rules.routes.default_agent.as_ref().filter(|_| target.agent.is_none());
+    let steps = by_default.map(|(_, by)| RouteStep::Default(*by)).into_iter().collect();
+    let is_named = target.agent.is_some() || target.session.is_some();
+    Ok(route(session, if is_named { MatchedBy::Explicit } else { MatchedBy::Default }, None, steps))
 }
 
 /// The session in which `agent` talks to the recipient of something that it sends.

@@ -1,6 +1,6 @@
 //! A session as a client names it.
 
-use clawtrail_schemas::events::{DropReason, NamedTarget};
+use clawtrail_schemas::events::{DropReason, MatchedBy, NamedTarget, RouteDecided, RouteStep};
 use clawtrail_schemas::{AgentId, SessionKey};
 
 use crate::Rules;
@@ -29,17 +29,20 @@ impl Target {
         Ok(Self { agent: agent.or(of_key), session: Some(key.rest().to_owned()) })
     }
 
+    /// As much as the client named, going by how its message was routed.
+    pub(crate) fn behind(session: &SessionKey, route: &RouteDecided) -> Self {
+        let is_by_default = matches!(route.steps[..], [RouteStep::Default(_)]);
+        Self {
+            agent: (!is_by_default).then(|| session.agent()),
+            session: (route.matched_by == MatchedBy::Explicit).then(|| session.rest().to_owned()),
+        }
+    }
+
     pub fn resolve(&self, rules: &Rules) -> Result<SessionKey, DropReason> {
         let default = rules.routes.default_agent.as_ref().map(|(agent, _)| agent);
         let agent = self.agent.as_ref().or(default).ok_or(DropReason::NoDefaultAgent)?;
         let session = SessionKey::new(agent, self.session.as_deref().unwrap_or("main"));
         if rules.config.agents.has(agent) { Ok(session) } else { Err(DropReason::UnknownAgent) }
-    }
-}
-
-impl From<&SessionKey> for Target {
-    fn from(key: &SessionKey) -> Self {
-        Self { agent: Some(key.agent()), session: Some(key.rest().to_owned()) }
     }
 }
 
