@@ -39,7 +39,7 @@ pub const IDENTIFIERS: &[&str] = &[
     "/etc/nginx/nginx.conf",
     "/var/log",
     "~/.ssh/id_ed25519",
-    "../shared/notes",
+    "../common/notes",
     "engine/core/src",
     r"C:\Users\ana\notes.txt",
     r"C:\Program Files (x86)\Acme\run.exe",

@@ -134,6 +134,9 @@ async fn signed_heads_kept_from_nats_catch_a_log_that_was_cut_short_or_rewritten
     let cut = first_lines(&whole, first + 2);
     assert_eq!(verify_text(site, &cut, &["--key", &key]).await["ok"], true);
     assert_eq!(verify_text(site, &cut, &["--anchors", &anchors]).await["firstBad"], first + 3);
+    let as_if_filtered = format!("{{\"seq\":0,\"hash\":\"{}\"}}\n{cut}", "0".repeat(64));
+    let latest = save(site, "latest.jsonl", &format!("{}\n", heads.lines().last().unwrap()));
+    assert_eq!(verify_text(site, &as_if_filtered, &["--anchors", &latest]).await["ok"], false);
     let forged = rewrite(&with_another_sender(&whole), Signatures::DropAfter(first));
     assert_eq!(verify_text(site, &forged, &["--anchors", &anchors]).await["firstBad"], first + 1);
 
