@@ -141,13 +141,15 @@ async fn two_hundred_delegations_survive_twenty_kills() {
 #[tokio::test]
 async fn a_snapshot_of_live_work_and_the_events_after_it_give_the_whole_state() {
     let mut rig = Rig::start(Chat::delegate).await;
-    rig.model.hold(Chat::is_subagent);
-    let (log, _server) = rig.site.log().await;
-    let mut people = (0..).map(|number| format!("u{number}"));
-    while log.rebuild().await.unwrap().snapshot.is_none() {
-        rig.say("m1", &people.next().unwrap(), "task").await;
+    rig.model.hold(|chat| chat.is_subagent() && chat.last() == "held");
+    rig.say("m1", "first", "held").await;
+    // Enough events for a snapshot to fall due.
+    for person in 0..40 {
+        rig.say("m1", &format!("u{person}"), "task").await;
     }
-    rig.say("m1", &people.next().unwrap(), "task").await;
+    let (log, _server) = rig.site.log().await;
+    until("a snapshot", async || log.rebuild().await.unwrap().snapshot).await;
+    rig.say("m1", "last", "held").await;
     rig.site.kill();
 
     let rebuilt = log.rebuild().await.unwrap();
