@@ -17,7 +17,7 @@ use crate::Turn;
 pub struct Lanes {
     /// Only the sessions that have something queued or running.
     sessions: HashMap<SessionKey, SessionLane>,
-    /// Turns running, by global lane.
+    /// Slots taken, by global lane.
     running: [u32; 2],
 }
 
@@ -125,19 +125,22 @@ impl Lanes {
             | Event::CompactionStarted(_)
             | Event::CompactionCompleted(_)
             | Event::CompactionFailed(_)
+            | Event::ToolProposed(_)
+            | Event::ToolRefused(_)
             | Event::ToolStarted(_)
-            | Event::ToolFinished(_) => {
-                if let Some(SessionLane { turn: Some(turn), .. }) = self.sessions.get_mut(session) {
-                    turn.apply(record);
-                }
-            }
+            | Event::ToolFinished(_)
+            | Event::ApprovalRequested(_)
+            | Event::ApprovalResolved(_) => self.advance_turn(session, record),
             _ => {}
         }
     }
 
     pub(crate) fn extend_deadlines(&mut self, by: Duration) {
         for turn in self.sessions.values_mut().filter_map(|lane| lane.turn.as_mut()) {
-            turn.deadline = turn.deadline + by;
+            // A parked turn gets all of its wait back when it goes on.
+            if turn.parked_at.is_none() {
+                turn.deadline = turn.deadline + by;
+            }
             turn.tries_mut().extend_patience(by);
         }
     }
@@ -155,6 +158,16 @@ impl Lanes {
         self.running[started.lane as usize] += 1;
     }
 
+    fn advance_turn(&mut self, session: &SessionKey, record: &Record) {
+        let Some(SessionLane { turn: Some(turn), .. }) = self.sessions.get_mut(session) else {
+            return;
+        };
+        let running = &mut self.running[turn.lane as usize];
+        *running -= turn.slots();
+        turn.apply(record);
+        *running += turn.slots();
+    }
+
     fn steer_turn(&mut self, session: &SessionKey, record: &Record) {
         let Some(lane) = self.sessions.get_mut(session) else { return };
         let read = lane.take(record);
@@ -167,7 +180,7 @@ impl Lanes {
     fn end_turn(&mut self, session: &SessionKey) {
         let Some(lane) = self.sessions.get_mut(session) else { return };
         if let Some(turn) = lane.turn.take() {
-            self.running[turn.lane as usize] -= 1;
+            self.running[turn.lane as usize] -= turn.slots();
         }
         if lane.queue.is_empty() {
             self.sessions.remove(session);

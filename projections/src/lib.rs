@@ -6,6 +6,7 @@
 //! [`State`] holds live work only and is what a snapshot saves. A [`Session`] outlives the
 //! work in it, and is folded from its own events when it is needed.
 
+mod approvals;
 mod conversations;
 mod cooldowns;
 mod deliveries;
@@ -20,6 +21,7 @@ mod transcript;
 mod tries;
 mod turn;
 
+pub use approvals::{Approvals, PendingApproval, StandingApproval};
 pub use conversations::{BoundConversation, Conversations};
 pub use cooldowns::{Cooldown, Cooldowns, Probe};
 pub use deliveries::{Deliveries, Delivery, DeliveryStep};
@@ -32,4 +34,4 @@ pub use subagents::{Run, SubagentRegistry};
 pub use tokens::{Token, Tokens};
 pub use transcript::Transcript;
 pub use tries::Tries;
-pub use turn::{Asked, Calls, Step, Turn};
+pub use turn::{Approval, Asked, Calls, Step, Turn};

@@ -2,8 +2,8 @@
 
 use clawtrail_schemas::events::{CompactionFailure, Purpose, ResetTrigger};
 use clawtrail_schemas::{
-    Address, ChannelId, Event, ModelRef, Passage, PassageKind, ProfileId, Record, Seq, SessionKey,
-    Timestamp,
+    Address, AgentId, ChannelId, Event, ModelRef, Passage, PassageKind, ProfileId, Record, Seq,
+    SessionKey, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,7 @@ pub struct Session {
 pub struct Spawned {
     pub parent: SessionKey,
     pub depth: u32,
+    pub above: Vec<AgentId>,
 }
 
 /// Those given up since one last worked.
@@ -60,6 +61,11 @@ pub struct FailedCompactions {
 impl Session {
     pub fn depth(&self) -> u32 {
         self.spawned.as_ref().map_or(0, |spawned| spawned.depth)
+    }
+
+    /// The other agents that its work has passed through.
+    pub fn above(&self) -> &[AgentId] {
+        self.spawned.as_ref().map_or(&[], |spawned| &spawned.above)
     }
 
     /// Takes the events of one session.
@@ -138,8 +144,11 @@ impl Session {
                 push_bounded(&mut self.children, granted.child.clone(), CHILDREN_MAX)
             }
             Event::SubagentRegistered(registered) => {
-                self.spawned =
-                    Some(Spawned { parent: registered.parent.clone(), depth: registered.depth });
+                self.spawned = Some(Spawned {
+                    parent: registered.parent.clone(),
+                    depth: registered.depth,
+                    above: registered.above.clone(),
+                });
                 self.model = Some(registered.model.clone());
                 self.unread.push(passage(PassageKind::Input));
             }

@@ -7,12 +7,12 @@ use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step,
+    Approvals, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step,
     SubagentRegistry, Tokens,
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 4;
+pub const FOLD_VERSION: i32 = 5;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -23,10 +23,13 @@ pub struct State {
     pub started: Seq,
     /// Whether that gateway has since stopped in good order.
     pub stopped: bool,
+    /// The version of the config in force.
+    pub config: Seq,
     pub lanes: Lanes,
     pub subagents: SubagentRegistry,
     pub deliveries: Deliveries,
     pub conversations: Conversations,
+    pub approvals: Approvals,
     pub pairing: Pairing,
     pub cooldowns: Cooldowns,
     pub tokens: Tokens,
@@ -38,11 +41,12 @@ impl State {
         self.at = record.at;
         match &record.event {
             Event::GatewayStarted(started) => {
-                (self.started, self.stopped) = (record.seq, false);
+                (self.started, self.stopped, self.config) = (record.seq, false, started.config);
                 let downtime = Duration::from_millis(started.downtime_ms);
                 self.lanes.extend_deadlines(downtime);
                 self.subagents.extend_deadlines(downtime);
             }
+            Event::ConfigApplied(applied) => self.config = applied.config,
             Event::GatewayStopped(_) => self.stopped = true,
             _ => {}
         }
@@ -50,6 +54,7 @@ impl State {
             self.lanes.apply(session, record);
             self.subagents.apply(session, record);
             self.conversations.apply(session, record);
+            self.approvals.apply(session, record);
         }
         self.deliveries.apply(record);
         self.pairing.apply(record);
@@ -68,7 +73,8 @@ impl State {
     }
 
     pub fn live_work(&self) -> LiveWork {
-        let mut work = LiveWork::default();
+        let approvals = self.approvals.pending.len() as u64;
+        let mut work = LiveWork { approvals, ..LiveWork::default() };
         for (_, lane) in self.lanes.iter() {
             work.queued_messages += lane.queued(InputKind::Message) as u64;
             let Some(turn) = &lane.turn else { continue };

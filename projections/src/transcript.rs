@@ -128,14 +128,23 @@ impl Transcript {
             Event::SubagentRegistered(registered) => {
                 self.replace(record, registered.forked.clone())
             }
-            Event::ContentErased(erased) => {
-                let mut passages = std::mem::take(&mut self.passages);
-                passages.retain(|passage| !erased.events.contains(&passage.seq));
-                self.replace(record, passages);
-            }
+            Event::ContentErased(erased) => self.erase(record, &erased.events),
             Event::SessionReset(_) | Event::SessionErased(_) => *self = Self::default(),
             _ => {}
         }
+    }
+
+    /// A result goes with its call, even if it was recorded after the erasure was worked out.
+    fn erase(&mut self, record: &Record, events: &[Seq]) {
+        let (mut passages, mut is_call_gone) = (std::mem::take(&mut self.passages), false);
+        passages.retain(|passage| {
+            let is_erased = events.contains(&passage.seq);
+            if passage.kind != PassageKind::Result {
+                is_call_gone = is_erased;
+            }
+            !is_erased && !is_call_gone
+        });
+        self.replace(record, passages);
     }
 
     fn forget_turn(&mut self, ended: &TurnEnded) {

@@ -1,7 +1,9 @@
 //! A turn as a state machine: model, tools, model, and so on until there is an answer.
 
-use clawtrail_schemas::events::{Lane, ToolOutcome, TurnStarted, Usage};
-use clawtrail_schemas::{Event, EventId, ModelRef, Origin, ProfileId, Record, Seq, Timestamp};
+use clawtrail_schemas::events::{ApprovalOutcome, Lane, ToolOutcome, TurnStarted, Usage};
+use clawtrail_schemas::{
+    ApprovalId, Event, EventId, ModelRef, Origin, ProfileId, Record, Seq, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Squeeze, Tries};
@@ -27,6 +29,10 @@ pub struct Turn {
     /// Whether a tool's outcome has been lost.
     pub in_doubt: bool,
     pub yielded: bool,
+    /// The one that its present call has asked for.
+    pub approval: Option<Approval>,
+    /// Since when it has held no slot: it waits for a person, or after them for a slot.
+    pub parked_at: Option<Timestamp>,
     /// Its latest call, and the model of its latest reply.
     pub asked: Option<Asked>,
     pub answered_by: Option<ModelRef>,
@@ -41,12 +47,30 @@ pub struct Asked {
     pub profile: ProfileId,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub id: ApprovalId,
+    pub request: Seq,
+    pub outcome: Option<ApprovalOutcome>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Step {
-    NeedsModel { not_before: Timestamp },
+    NeedsModel {
+        not_before: Timestamp,
+    },
     Model,
     NeedsTool(Calls),
-    Tool { calls: Calls, side_effects: bool },
+    /// The call's command is being read.
+    Examining(Calls),
+    AwaitingApproval {
+        calls: Calls,
+        expires_at: Timestamp,
+    },
+    Tool {
+        calls: Calls,
+        side_effects: bool,
+    },
     Answered,
 }
 
@@ -67,6 +91,8 @@ impl Turn {
             origin,
             others: Vec::new(),
             yielded: false,
+            approval: None,
+            parked_at: None,
             started_at: record.at,
             deadline: started.deadline,
             step: Step::NeedsModel { not_before: record.at },
@@ -85,8 +111,41 @@ impl Turn {
 
     pub fn calls(&self) -> Option<Calls> {
         match self.step {
-            Step::NeedsTool(calls) | Step::Tool { calls, .. } => Some(calls),
-            _ => None,
+            Step::NeedsTool(calls)
+            | Step::Examining(calls)
+            | Step::AwaitingApproval { calls, .. }
+            | Step::Tool { calls, .. } => Some(calls),
+            Step::NeedsModel { .. } | Step::Model | Step::Answered => None,
+        }
+    }
+
+    /// Whether a runner is at work for it.
+    pub fn is_in_flight(&self) -> bool {
+        matches!(self.step, Step::Model | Step::Examining(_) | Step::Tool { .. })
+    }
+
+    pub(crate) fn slots(&self) -> u32 {
+        self.parked_at.is_none().into()
+    }
+
+    /// The wait for a person does not count against the deadline.
+    fn follow_approval(&mut self, record: &Record) {
+        match &record.event {
+            Event::ApprovalRequested(requested) => {
+                let (id, request) = (requested.id.clone(), record.seq);
+                self.approval = Some(Approval { id, request, outcome: None });
+                self.parked_at = Some(record.at);
+                return;
+            }
+            Event::ApprovalResolved(resolved) => {
+                self.approval.iter_mut().for_each(|it| it.outcome = Some(resolved.outcome));
+                return;
+            }
+            Event::ToolFinished(_) => self.approval = None,
+            _ => {}
+        }
+        if let Some(parked_at) = self.parked_at.take() {
+            self.deadline = self.deadline + record.at.since(parked_at);
         }
     }
 
@@ -104,6 +163,7 @@ impl Turn {
         self.last = record.seq;
         self.tries_mut().apply(record);
         self.squeeze.apply(record);
+        self.follow_approval(record);
         self.step = match (&record.event, self.calls()) {
             (Event::ModelRequested(requested), _) => {
                 let (model, profile) = (requested.model.clone(), requested.profile.clone());
@@ -132,6 +192,11 @@ impl Turn {
                 Step::NeedsModel { not_before: failed.retry_at.unwrap_or(record.at) }
             }
             (Event::ModelInterrupted(_), _) => needs_model,
+            (Event::ToolProposed(_), Some(calls)) => Step::Examining(calls),
+            (Event::ApprovalRequested(requested), Some(calls)) => {
+                Step::AwaitingApproval { calls, expires_at: requested.expires_at }
+            }
+            (Event::ApprovalResolved(_), Some(calls)) => Step::NeedsTool(calls),
             (Event::ToolStarted(started), Some(calls)) => {
                 Step::Tool { calls, side_effects: started.side_effects }
             }

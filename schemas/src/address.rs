@@ -38,4 +38,16 @@ pub struct Origin {
     /// Whether an owner sent it. No work has more rights than the message that set it off.
     #[serde(default, skip_serializing_if = "is_default")]
     pub owner: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub within: GroupPlace,
+}
+
+/// Besides the chat's own id, what a group's settings are looked up by.
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GroupPlace {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<ExternalId>,
+    /// The chat that a thread lives in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ExternalId>,
 }

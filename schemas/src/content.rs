@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::{ExternalId, ModelRef, tokens};
+use crate::{CommandLine, ExternalId, ModelRef, tokens};
 
 /// What marks a message off from the next.
 const FRAME_TOKENS: u32 = 4;
@@ -63,6 +63,7 @@ pub enum Content {
     Note {
         text: String,
     },
+    Command(Box<CommandLine>),
     Prompt(Prompt),
     /// A config, with references in place of secrets.
     Config(Value),
@@ -79,6 +80,7 @@ impl Content {
             | Self::ToolResult { text, .. }
             | Self::Summary { text, .. }
             | Self::Note { text } => text,
+            Self::Command(command) => &command.text,
             Self::Prompt(prompt) => &prompt.system,
             Self::Config(_) => "",
         }
@@ -92,13 +94,20 @@ impl Content {
             Self::Reply { .. } => "assistant",
             Self::ToolResult { .. } => "tool",
             Self::Summary { .. } => "summary",
-            Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => "gateway",
+            Self::Note { .. } | Self::Command(_) | Self::Prompt(_) | Self::Config(_) => "gateway",
         }
     }
 
     pub fn config(&self) -> Option<Config> {
         match self {
             Self::Config(logged) => Config::deserialize(logged).ok(),
+            _ => None,
+        }
+    }
+
+    pub fn command(&self) -> Option<&CommandLine> {
+        match self {
+            Self::Command(command) => Some(command),
             _ => None,
         }
     }
@@ -114,7 +123,7 @@ impl Content {
     pub fn tokens(&self) -> u32 {
         let framed = |text| tokens::estimate(text).saturating_add(FRAME_TOKENS);
         let rest = match self {
-            Self::Note { .. } | Self::Prompt(_) | Self::Config(_) => return 0,
+            Self::Note { .. } | Self::Command(_) | Self::Prompt(_) | Self::Config(_) => return 0,
             Self::Message { images, .. } => IMAGE_TOKENS.saturating_mul(images.len() as u32),
             Self::ToolResult { .. } => CALL_TOKENS,
             _ => 0,

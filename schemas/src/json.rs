@@ -16,3 +16,11 @@ pub fn to_json(value: &impl Serialize) -> String {
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// A tool call's. The error tells the model what to mend.
+pub fn parse_arguments<T: serde::de::DeserializeOwned>(arguments: &str) -> Result<T, String> {
+    let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
+    serde_json::from_str(arguments).map_err(|error| {
+        format!("Nothing was done: the arguments must be JSON as described ({error}).")
+    })
+}

@@ -4,6 +4,7 @@
 
 mod address;
 mod answer;
+mod command_line;
 pub mod config;
 mod content;
 mod digest;
@@ -23,19 +24,21 @@ pub mod step;
 mod time;
 pub mod tokens;
 pub mod upload;
+pub mod workspace;
 
-pub use address::{Address, Origin};
+pub use address::{Address, GroupPlace, Origin};
 pub use answer::Answer;
+pub use command_line::{CommandLine, Place, Program, visible};
 pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt, ShortDigest};
 pub use envelope::Envelope;
 pub use events::Event;
 pub use ids::{
-    AccountId, AgentId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern, ProfileId,
-    RunId, Seq, TokenName,
+    AccountId, AgentId, ApprovalId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern,
+    ProfileId, RunId, Seq, TokenName,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
-pub use json::to_json;
+pub use json::{parse_arguments, to_json};
 pub use passage::{Passage, PassageKind};
 pub use record::{Actor, DecodeError, Entry, Record, published_json};
 pub use session_key::SessionKey;

@@ -168,8 +168,17 @@ pub struct AgentEvent<'a> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "stream", content = "data", rename_all = "lowercase")]
 pub enum Progress<'a> {
-    Assistant { delta: Cow<'a, str> },
-    Tool { name: Cow<'a, str> },
+    Assistant {
+        delta: Cow<'a, str>,
+    },
+    Tool {
+        name: Cow<'a, str>,
+    },
+    /// The turn waits for a person. `command` has its invisible characters escaped.
+    Approval {
+        id: crate::ApprovalId,
+        command: String,
+    },
     Lifecycle(Lifecycle<'a>),
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::ToolCall;
 use crate::content::json_bytes;
-use crate::events::{FailureReason, Rejected, SendFailure, StopReason, Usage};
+use crate::events::{FailureReason, Rejected, SafetyRule, SendFailure, StopReason, Usage};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelReply {
@@ -64,7 +64,31 @@ impl ModelError {
 }
 
 /// Either way the text goes to the model, so a failure should say what to try instead.
-pub type ToolOutput = Result<String, String>;
+pub type ToolOutput = Result<String, ToolError>;
+
+/// Any text converts into one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ToolError {
+    pub text: String,
+    /// Set if the tool did nothing, because of a rule that only it could check.
+    pub refused: Option<SafetyRule>,
+}
+
+impl ToolError {
+    pub fn refused(rule: SafetyRule) -> Self {
+        Self::refused_because(rule, rule.explain())
+    }
+
+    pub fn refused_because(rule: SafetyRule, why: &str) -> Self {
+        Self { text: format!("Refused, and nothing was done: {why}"), refused: Some(rule) }
+    }
+}
+
+impl<Text: Into<String>> From<Text> for ToolError {
+    fn from(text: Text) -> Self {
+        Self { text: text.into(), refused: None }
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SendError {

@@ -1,5 +1,6 @@
 //! The plugins on offer, and the instances that a config makes of them.
 
+mod bounds;
 mod chains;
 mod channels;
 mod endpoint;
@@ -17,20 +18,23 @@ use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
 use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
+use self::bounds::Premises;
 pub(crate) use self::chains::{Chain, Link, Purpose};
 use self::channels::Accounts;
 use self::providers::Providers;
 pub(crate) use self::providers::cure_for_unknown;
+use crate::Settings;
 use crate::config::{ConfigError, Fault, Key, LoadedConfig, Problem, Report, expectation};
 use crate::key_store::StoredKeys;
 use crate::workspace::Workspaces;
 
 pub(crate) const DEFAULT_API: &str = "openai-completions";
 
-type Factory<Settings, Plugin> =
-    Box<dyn Fn(&Settings) -> Result<Arc<Plugin>, SetupError> + Send + Sync>;
+type Factory<Section, Plugin> =
+    Box<dyn Fn(&Section) -> Result<Arc<Plugin>, SetupError> + Send + Sync>;
 
 pub(crate) struct Catalog {
+    settings: Settings,
     /// By the `api` that selects them.
     providers: BTreeMap<String, Factory<ProviderConfig, dyn Provider>>,
     channels: BTreeMap<String, Factory<ChannelConfig, dyn Channel>>,
@@ -47,14 +51,15 @@ pub(crate) struct Plugins {
     pub chains: Vec<Chain>,
     pub channels: BTreeMap<ChannelId, Accounts>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
+    pub premises: Premises,
     /// All that is to be said of the config, now that the plugins have seen it.
     pub report: Report,
 }
 
 impl Catalog {
-    pub fn built_in() -> Self {
+    pub fn built_in(settings: &Settings) -> Self {
         let (providers, channels, tools) = Default::default();
-        let mut catalog = Self { providers, channels, tools };
+        let mut catalog = Self { settings: settings.clone(), providers, channels, tools };
         catalog.add_provider(DEFAULT_API, OpenAiCompletions::new);
         catalog.add_provider("openai-responses", OpenAiResponses::new);
         catalog.add_provider("anthropic-messages", AnthropicMessages::new);
@@ -106,6 +111,7 @@ impl Catalog {
             chains,
             channels,
             tools,
+            premises: Premises::new(loaded, &self.settings),
             report,
         }
     }
@@ -117,6 +123,8 @@ impl Plugins {
         let rule = |tool: &Arc<dyn Tool>| ToolRule {
             definition: tool.definition(),
             side_effects: tool.has_side_effects(),
+            owner_only: tool.is_owner_only(),
+            reach: tool.reach(),
         };
         let surroundings = Surroundings {
             channels: channels.collect(),
@@ -124,6 +132,7 @@ impl Plugins {
             providers: self.provider_rules.clone(),
             host: host_name(),
             workspaces: workspaces.files(),
+            folders: self.premises.workspaces.clone(),
         };
         Rules::new(loaded.config.clone(), loaded.logged.clone(), surroundings)
     }

@@ -66,6 +66,24 @@ impl StateDir {
         self.0.join("workspace")
     }
 
+    /// The folders that stand in for workspaces that a sandbox hides.
+    pub fn scratch(&self) -> PathBuf {
+        self.0.join("scratch")
+    }
+
+    /// What the `exec` tool keeps of the containers that it has started.
+    pub fn sandboxes(&self) -> PathBuf {
+        self.0.join("sandboxes")
+    }
+
+    /// Itself, and all in it that is the gateway's own.
+    pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
+        let named =
+            [self.default_config(), self.keys(), self.postgres(), self.nats(), self.sandboxes()];
+        let others = ["token", "address", ".env"].map(|name| self.0.join(name));
+        named.into_iter().chain(others).chain([self.0.clone()]).collect()
+    }
+
     pub fn postgres(&self) -> PathBuf {
         self.0.join("postgres")
     }

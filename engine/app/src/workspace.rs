@@ -11,7 +11,6 @@ use clawtrail_core::route::default_agent;
 use clawtrail_schemas::AgentId;
 
 use self::folder::Folder;
-pub(crate) use self::folder::INSTRUCTIONS;
 use crate::StateDir;
 use crate::config::{LoadedConfig, Problem, in_home};
 
@@ -26,14 +25,9 @@ pub(crate) struct Workspaces {
 impl Workspaces {
     /// It cannot fail: a file that cannot be used is left out, and is among the problems.
     pub fn read(loaded: &LoadedConfig, state_dir: &StateDir) -> Self {
-        let agents = &loaded.config.agents;
-        let chars_max = agents.defaults.bootstrap_max_chars.get() as usize;
-        // With no default, `main` keeps the folder that it had as the only agent.
-        let default = default_agent(&loaded.config).map_or(AgentId::MAIN, |(agent, _)| agent);
-        let folders = agents.roster().map(|agent| {
-            let path = locate(&agent, agent == default, loaded, state_dir);
-            (agent, Folder::read(path, chars_max))
-        });
+        let chars_max = loaded.config.agents.defaults.bootstrap_max_chars.get() as usize;
+        let folders = locations(loaded, state_dir)
+            .map(|(agent, path)| (agent, Folder::read(path, chars_max)));
         Self { folders: folders.collect(), next_to_poll: 0 }
     }
 
@@ -63,6 +57,18 @@ impl Workspaces {
         }
         has_changed
     }
+}
+
+pub(crate) fn locations(
+    loaded: &LoadedConfig,
+    state_dir: &StateDir,
+) -> impl Iterator<Item = (AgentId, PathBuf)> {
+    // With no default, `main` keeps the folder that it had as the only agent.
+    let default = default_agent(&loaded.config).map_or(AgentId::MAIN, |(agent, _)| agent);
+    loaded.config.agents.roster().map(move |agent| {
+        let path = locate(&agent, agent == default, loaded, state_dir);
+        (agent, std::path::absolute(&path).unwrap_or(path))
+    })
 }
 
 /// Agents share a folder only if each names it, since one's memory is not another's business.

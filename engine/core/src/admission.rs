@@ -1,8 +1,8 @@
 //! Who may talk to an agent. Nobody is admitted unless the config, or an operator, says so.
 
-use clawtrail_schemas::config::{ChannelConfig, DmPolicy, Group, GroupPolicy};
+use clawtrail_schemas::config::{ChannelConfig, DmPolicy, Group, GroupPolicy, ToolLists};
 use clawtrail_schemas::events::{DropReason, MessageReceived};
-use clawtrail_schemas::{Address, ChannelId, ExternalId, PeerKind};
+use clawtrail_schemas::{Address, ChannelId, ExternalId, GroupPlace, Origin, PeerKind};
 
 use crate::Rules;
 
@@ -84,18 +84,34 @@ pub(crate) fn group<'a>(account: &'a ChannelConfig, id: &ExternalId) -> Option<&
     groups.get(id).or_else(|| groups.get(&ExternalId::ANY))
 }
 
-/// The settings of a message's topic, group and parent chat, the most specific first. Empty if it is not listed.
+/// Those of the most specific of a group's settings that has any.
+pub(crate) fn tool_lists(rules: &Rules, origin: &Origin) -> Vec<ToolLists> {
+    if origin.chat == PeerKind::Direct {
+        return Vec::new();
+    }
+    let Address { channel, account_id, to, .. } = &origin.reply_to;
+    let layers = layers_of(rules.account(channel, account_id), to, &origin.within);
+    layers.into_iter().map(Group::tool_lists).find(|lists| !lists.is_empty()).unwrap_or_default()
+}
+
 fn layers<'a>(account: &'a ChannelConfig, message: &MessageReceived) -> Vec<&'a Group> {
-    let topic = message.context.topic();
+    layers_of(account, &message.reply_to().to, &message.within())
+}
+
+/// The settings of a topic, its group and the parent chat, the most specific first. Empty if it is not listed.
+fn layers_of<'a>(
+    account: &'a ChannelConfig,
+    chat: &ExternalId,
+    within: &GroupPlace,
+) -> Vec<&'a Group> {
     let Some(groups) = &account.groups else { return Vec::new() };
     let any = &ExternalId::ANY;
-    let own = topic.map_or(&message.peer.id, |topic| &topic.group);
-    let parent = message.context.parent_peer.as_ref().map(|parent| &parent.id);
-    let chats = [Some(own), parent, Some(any)].into_iter().flatten();
+    let chats = [Some(chat), within.parent.as_ref(), Some(any)].into_iter().flatten();
     let chats: Vec<_> = chats.filter_map(|id| groups.get(id)).collect();
-    let topics = topic.zip(chats.first()).into_iter().flat_map(|(topic, group)| {
-        [&topic.id, any].into_iter().filter_map(|id| group.topics.get(id))
-    });
+    let topics =
+        within.topic.iter().zip(chats.first()).flat_map(|(topic, group)| {
+            [topic, any].into_iter().filter_map(|id| group.topics.get(id))
+        });
     topics.chain(chats.iter().copied()).collect()
 }
 

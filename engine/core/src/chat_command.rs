@@ -1,19 +1,28 @@
-//! `/new`, `/reset`, `/stop`, `/status`, `/compact` and `/session unbind`.
+//! `/new`, `/reset`, `/stop`, `/status`, `/compact`, `/approve` and `/session unbind`.
 
 use clawtrail_schemas::events::{
-    ChatCommand, CommandHandled, MessageForwarded, MessageReceived, ResetTrigger,
+    ChatCommand, CommandHandled, Decision, MessageForwarded, MessageReceived, ResetTrigger,
 };
-use clawtrail_schemas::{Content, Inbound, ModelRef, Origin, PeerKind, SessionKey};
+use clawtrail_schemas::{
+    Actor, ApprovalId, Content, Inbound, ModelRef, Origin, PeerKind, SessionKey,
+};
 
 use crate::trail::{Draft, Trail};
-use crate::{Rules, compaction, conversation, delivery, session};
+use crate::{Rules, approval, compaction, conversation, delivery, session};
 
 pub(crate) enum Parsed {
-    Reset { model: Option<ModelRef>, first_message: String },
+    Reset {
+        model: Option<ModelRef>,
+        first_message: String,
+    },
     Stop,
     Status,
     Unbind,
-    Compact { focus: String },
+    Compact {
+        focus: String,
+    },
+    /// `None` if the rest is not an id and a decision.
+    Approve(Option<(ApprovalId, Decision)>),
 }
 
 pub(crate) fn parse(rules: &Rules, message: &MessageReceived, text: &str) -> Option<Parsed> {
@@ -34,6 +43,7 @@ pub(crate) fn parse(rules: &Rules, message: &MessageReceived, text: &str) -> Opt
     match rest {
         _ if is("/stop") => Some(Parsed::Stop),
         focus if is("/compact") => Some(Parsed::Compact { focus: focus.to_owned() }),
+        rest if is("/approve") => Some(Parsed::Approve(approval::parse_answer(rest))),
         "" if is("/status") => Some(Parsed::Status),
         rest if is("/session") && rest.eq_ignore_ascii_case("unbind") => Some(Parsed::Unbind),
         _ => None,
@@ -50,6 +60,7 @@ pub(crate) fn run(
     trail: &mut Trail,
     session: &SessionKey,
     origin: &Origin,
+    by: Actor,
     command: Parsed,
     inbound: Inbound,
 ) {
@@ -83,6 +94,9 @@ pub(crate) fn run(
                 Ok(_) => return,
                 Err(refusal) => (ChatCommand::Compact, refusal.to_owned()),
             }
+        }
+        Parsed::Approve(answer) => {
+            (ChatCommand::Approve, approval::answer_in_chat(trail, origin, by, answer))
         }
         Parsed::Unbind => {
             let was_bound = conversation::unbind(trail, message, &origin.reply_to);

@@ -1,8 +1,8 @@
 //! Everything that can happen to the engine from outside. Time passing needs no command.
 
 use clawtrail_schemas::events::{DropReason, LogSigned};
-use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
-use clawtrail_schemas::{AccountId, ChannelId, Inbound, Seq, SessionKey, TokenName};
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolError, ToolOutput};
+use clawtrail_schemas::{AccountId, ChannelId, CommandLine, Inbound, Seq, SessionKey, TokenName};
 
 use crate::route::Target;
 use crate::{Identifiers, Operation, Rules};
@@ -28,6 +28,11 @@ pub enum Command {
         /// Those that a summary must keep; none for any other reply.
         identifiers: Identifiers,
     },
+    ToolExamined {
+        session: SessionKey,
+        step: Seq,
+        result: Result<Examined, ToolError>,
+    },
     ToolDone {
         session: SessionKey,
         step: Seq,
@@ -45,6 +50,7 @@ impl Command {
     pub fn step(&self) -> Option<Seq> {
         match self {
             Self::ModelDone { step, .. }
+            | Self::ToolExamined { step, .. }
             | Self::ToolDone { step, .. }
             | Self::SendDone { step, .. } => Some(*step),
             Self::Start(_)
@@ -69,9 +75,11 @@ impl Command {
             Self::Operate(..) => 0,
             Self::Receive(message) => message.inbound.bytes(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
-            Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
+            Self::ToolExamined { result: Ok(examined), .. } => examined.command.text.len(),
+            Self::ToolExamined { result: Err(ToolError { text, .. }), .. }
+            | Self::ModelDone { result: Err(ModelError { detail: text, .. }), .. }
             | Self::SendDone { result: Err(SendError { detail: text, .. }), .. }
-            | Self::ToolDone { output: Ok(text) | Err(text), .. } => text.len(),
+            | Self::ToolDone { output: Ok(text) | Err(ToolError { text, .. }), .. } => text.len(),
             Self::Start(_)
             | Self::Stop
             | Self::Sign(_)
@@ -79,6 +87,13 @@ impl Command {
             | Self::SendDone { result: Ok(()), .. } => 0,
         }
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Examined {
+    pub command: Box<CommandLine>,
+    /// Those of [`Examination::approved`](crate::Examination::approved) that were for this very command.
+    pub same_as: Vec<Seq>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

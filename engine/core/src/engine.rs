@@ -1,14 +1,20 @@
 //! The state machine that the writer drives.
 
+use std::sync::Arc;
+
 use clawtrail_projections::{Session, State};
-use clawtrail_schemas::{Entry, SessionKey, Timestamp};
+use clawtrail_schemas::{Content, Entry, Seq, SessionKey, Timestamp};
+use foldhash::HashMap;
 
 use crate::agenda::{Agenda, Subject};
 use crate::sessions::Sessions;
 use crate::trail::Trail;
 use crate::versions::{self, Versions};
-use crate::{Cold, Command, Needs, Receipt, Rules, Update, Work};
-use crate::{cooldown, delivery, gateway, lane, message, model, operation, tool, turn};
+use crate::{Cold, Command, Needs, Operation, Receipt, Rules, Update, Work};
+use crate::{
+    approval, chat_command, cooldown, delivery, gateway, lane, message, model, operation, tool,
+    turn,
+};
 
 #[derive(Debug)]
 pub struct Engine {
@@ -17,6 +23,8 @@ pub struct Engine {
     pub(crate) state: State,
     pub(crate) sessions: Sessions,
     pub(crate) agenda: Agenda,
+    /// The replies of parked turns. A timer or a free slot sets those going, with no read before.
+    pub(crate) held: HashMap<Seq, Arc<Content>>,
 }
 
 /// All that a batch of decisions knows of time and chance.
@@ -54,8 +62,8 @@ impl Decided {
 
 impl Engine {
     pub fn new(rules: Rules, state: State) -> Self {
-        let (versions, sessions, agenda) = Default::default();
-        Self { rules, versions, state, sessions, agenda }
+        let (versions, sessions, agenda, held) = Default::default();
+        Self { rules, versions, state, sessions, agenda, held }
     }
 
     pub fn rules(&self) -> &Rules {
@@ -78,6 +86,7 @@ impl Engine {
             match command {
                 Command::Start(_) => {
                     needs.keys.extend(versions::once_keys(&self.rules));
+                    needs.contents.extend(Some(self.state.config).filter(|it| *it != Seq::ZERO));
                     let runs =
                         self.state.subagents.iter().flat_map(|(child, run)| [child, &run.parent]);
                     for session in self.state.lanes.iter().map(|(key, _)| key).chain(runs) {
@@ -91,6 +100,11 @@ impl Engine {
                 Command::Receive(message) => {
                     let facts = message.facts();
                     needs.keys.push(facts.once_key());
+                    if let Some(chat_command::Parsed::Approve(Some((id, _)))) =
+                        chat_command::parse(&self.rules, &facts, &message.inbound.text)
+                    {
+                        needs.keys.extend(approval::once_keys(&id));
+                    }
                     // An earlier command of this batch may unbind the conversation, so both are read.
                     let bound = self
                         .state
@@ -108,11 +122,16 @@ impl Engine {
                 }
                 Command::Operate(token, operation) => {
                     needs.keys.extend(operation.once_key(token));
+                    if let Operation::ResolveApproval { id, .. } = operation {
+                        needs.keys.extend(approval::once_keys(id));
+                    }
                     if let Some(session) = operation.session(&self.rules) {
                         self.need_session(&session, &mut needs);
                     }
                 }
-                Command::ToolDone { session, .. } => self.need_calls(session, &mut needs),
+                Command::ToolExamined { session, .. } | Command::ToolDone { session, .. } => {
+                    self.need_calls(session, &mut needs)
+                }
                 Command::Stop
                 | Command::Sign(_)
                 | Command::ModelDone { .. }
@@ -165,6 +184,9 @@ fn record(trail: &mut Trail, command: Command) {
         }
         Command::ModelDone { session, step, result, identifiers } => {
             model::done(trail, &session, step, result, &identifiers)
+        }
+        Command::ToolExamined { session, step, result } => {
+            tool::examined(trail, &session, step, result)
         }
         Command::ToolDone { session, step, output } => tool::done(trail, &session, step, output),
         Command::SendDone { delivery, step, result } => {

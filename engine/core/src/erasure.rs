@@ -1,6 +1,6 @@
 //! Erasing content. The events say what goes, and the writer removes it in the same commit.
 
-use clawtrail_schemas::events::{ContentErased, ErasedBy, SessionErased};
+use clawtrail_schemas::events::{ContentErased, ErasedBy, SessionErased, ToolRefused, ToolStarted};
 use clawtrail_schemas::{Event, Record, Seq, SessionKey};
 use foldhash::HashSet;
 
@@ -90,10 +90,15 @@ impl Copies {
             Event::ModelResponded(responded) if responded.summary => self.add_if_any(record),
             // A provider's error can quote any of the request.
             Event::CompactionCompleted(_) | Event::ModelFailed(_) => self.add_if_any(record),
-            Event::ModelResponded(_) | Event::ToolFinished(_) if self.has_read => {
-                self.events.push(record.seq)
+            Event::ModelResponded(_) | Event::ToolFinished(_) | Event::ApprovalRequested(_) => {
+                self.said(record)
             }
-            Event::ModelResponded(_) | Event::ToolFinished(_) => self.of_turn.push(record.seq),
+            Event::ToolStarted(ToolStarted { verdict, .. })
+            | Event::ToolRefused(ToolRefused { verdict, .. })
+                if verdict.given.is_command =>
+            {
+                self.said(record)
+            }
             Event::DeliveryPlanned(planned) if self.has_read && planned.text == record.seq => {
                 self.events.push(record.seq)
             }
@@ -105,6 +110,11 @@ impl Copies {
             }
             _ => {}
         }
+    }
+
+    fn said(&mut self, record: &Record) {
+        let list = if self.has_read { &mut self.events } else { &mut self.of_turn };
+        list.push(record.seq);
     }
 
     fn add_if_any(&mut self, record: &Record) {

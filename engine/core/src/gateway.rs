@@ -9,7 +9,7 @@ use clawtrail_schemas::{Actor, Content, Seq};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
-use crate::{Rules, Start, cooldown, versions};
+use crate::{Rules, Start, cooldown, policy_change, versions};
 
 const LOG_FORMAT: u32 = 1;
 
@@ -23,7 +23,10 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
         trail.emit(Draft::new(Actor::Gateway, LogCreated { format: LOG_FORMAT }));
     }
 
-    let config = versions::record(trail);
+    let (previous, config) = (trail.state().config, versions::record(trail));
+    if let Some(Content::Config(old)) = trail.content(previous).as_deref() {
+        policy_change::record(trail, previous, old);
+    }
     let Start { build, snapshot } = start;
     let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
     trail.emit(Draft::new(Actor::Gateway, started));
@@ -42,7 +45,8 @@ pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) 
     match rules {
         Ok(rules) => {
             let old = std::mem::replace(&mut trail.engine.rules, *rules);
-            let config = versions::record(trail);
+            let (previous, config) = (trail.state().config, versions::record(trail));
+            policy_change::record(trail, previous, &old.logged_config);
             let applied = trail.emit(Draft::new(Actor::ConfigFile, ConfigApplied { config }));
             cooldown::forget_changed_keys(trail, &old, applied);
         }

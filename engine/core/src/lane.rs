@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use chrono::Offset;
-use clawtrail_projections::{Input, InputKind, State, Turn};
+use clawtrail_projections::{Input, InputKind, State, Step, Turn};
 use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{Lane, TurnStarted};
 use clawtrail_schemas::rpc::{Lifecycle, Progress};
 use clawtrail_schemas::{Origin, Seq, SessionKey, Timestamp};
 
 use crate::agenda::Subject;
+use crate::tool::{self, Slot};
 use crate::trail::{Draft, Trail};
 
 /// For a session with no turn running. Returns when to ask again, if it is waiting for quiet.
@@ -38,7 +39,10 @@ pub(crate) fn start_next_turn(trail: &mut Trail) -> bool {
         if trail.state().lanes.running(lane) < width.get()
             && let Some((oldest, session)) = trail.engine.agenda.next_for_slot(lane)
         {
-            start_turn(trail, &session, oldest, lane);
+            match trail.state().lanes.turn(&session).filter(|turn| turn.id == oldest).cloned() {
+                Some(turn) => resume_turn(trail, &session, &turn),
+                None => start_turn(trail, &session, oldest, lane),
+            }
             return true;
         }
     }
@@ -65,7 +69,7 @@ pub(crate) fn aimed_at(
 }
 
 fn may_share(one: &Origin, other: &Origin) -> bool {
-    one.reply_to == other.reply_to && one.owner == other.owner
+    (&one.reply_to, &one.within, one.owner) == (&other.reply_to, &other.within, other.owner)
 }
 
 fn lane_for(state: &State, session: &SessionKey, input: &Input) -> Lane {
@@ -100,6 +104,14 @@ fn companions(queue: &VecDeque<Input>) -> impl Iterator<Item = &Input> {
         latest = if joins { Some(input) } else { latest };
         joins
     })
+}
+
+/// For one that a person has answered.
+fn resume_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
+    if let (Step::NeedsTool(calls), Some(_)) = (turn.step, turn.parked_at) {
+        trail.release(calls.reply);
+        tool::run_next(trail, Slot { session, turn, calls });
+    }
 }
 
 fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) {

@@ -5,13 +5,14 @@
 //! [`Command::Start`] over everything that is live.
 //!
 //! A message passes through the modules in this order: `message`, `door`, `admission`, `route`, `lane`,
-//! `turn`, `model` (with `cooldown` and `compaction`), `tool`,
+//! `turn`, `model` (with `cooldown` and `compaction`), `tool` (with `safety` and `approval`),
 //! `spawn`, `announce`, `delivery`. The public modules hold the rules that
 //! need no state, so that they can be asked on their own.
 
 mod admission;
 mod agenda;
 mod announce;
+mod approval;
 mod chat_command;
 mod cold;
 mod command;
@@ -30,11 +31,13 @@ mod model;
 mod operation;
 mod pairing;
 mod person;
+mod policy_change;
 mod prompt;
 pub mod replay;
 pub mod request;
 pub mod route;
 mod rules;
+pub mod safety;
 mod session;
 mod session_tools;
 mod sessions;
@@ -50,14 +53,14 @@ mod work;
 
 pub use clawtrail_schemas::events::ChannelRule;
 pub use cold::{Cold, Needs};
-pub use command::{Command, Message, Receipt, Source, Start};
+pub use command::{Command, Examined, Message, Receipt, Source, Start};
 pub use compaction::{Checkpoint, Identifiers};
 pub use engine::{Decided, Engine, Moment};
 pub use erasure::{Copies, Erasure};
 pub use operation::Operation;
 pub use person::{Person, Sender};
 pub use rules::Rules;
-pub use surroundings::{ProfileRule, ProviderRule, Readers, Surroundings, ToolRule, WorkspaceFile};
+pub use surroundings::{ProfileRule, ProviderRule, Surroundings, ToolRule, WorkspaceFile};
 pub use token::Permission;
 pub use unsigned::Unsigned;
-pub use work::{HistoryRead, ModelCall, Sending, ToolRun, Update, Work};
+pub use work::{Examination, HistoryRead, ModelCall, Sending, ToolRun, Update, Work};

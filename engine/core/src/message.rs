@@ -111,7 +111,8 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
     let origin = facts.origin(trail.next_seq());
 
     let from = message.inbound.speaker().cloned();
-    let draft = Draft::caused(&session, Why::Actor(message.actor()), facts);
+    let actor = message.actor();
+    let draft = Draft::caused(&session, actor.clone(), facts);
     let Inbound { text, images, .. } = message.inbound;
     let seq = trail.emit(draft.content(Content::Message { text, from, images }));
     trail.emit(Draft::caused(
@@ -120,7 +121,7 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
         RouteDecided { config: trail.config_version(), ..reasons },
     ));
     if let Some((command, inbound)) = command {
-        chat_command::run(trail, &session, &origin, command, inbound);
+        chat_command::run(trail, &session, &origin, actor, command, inbound);
     } else if let Some(trigger) = due_reset {
         session::reset(trail, &session, seq.into(), trigger, None);
     }

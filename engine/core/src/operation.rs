@@ -1,19 +1,19 @@
 //! What an operator, or their code, asks for.
 
 use clawtrail_schemas::events::{
-    Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus, TokenIssued,
+    Decision, Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus, TokenIssued,
 };
 use clawtrail_schemas::{
-    Address, ExternalId, OnceKey, Origin, PeerKind, ProfileId, Seq, SessionKey, SpawnArguments,
-    TokenName,
+    Address, ApprovalId, ExternalId, GroupPlace, OnceKey, Origin, PeerKind, ProfileId, Seq,
+    SessionKey, SpawnArguments, TokenName,
 };
 
 use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
 use crate::{
-    Checkpoint, Erasure, Permission, Receipt, Rules, announce, compaction, cooldown, delivery,
-    erasure, pairing, session, token,
+    Checkpoint, Erasure, Permission, Receipt, Rules, announce, approval, compaction, cooldown,
+    delivery, erasure, pairing, session, token,
 };
 
 /// Its receipt names the event that says what was done.
@@ -37,6 +37,10 @@ pub enum Operation {
     ResolvePairing { code: String, outcome: PairingOutcome },
     /// `pairing.resolved`
     RevokePairing(PairedSender),
+    /// `approval.resolved`
+    ResolveApproval { id: ApprovalId, decision: Decision },
+    /// `approval.revoked`
+    RevokeApproval(ApprovalId),
     /// `compaction.requested`. A `turn.ended` whose `message` is that event says how it went.
     Compact { session: Target, focus: String },
     /// `compaction.restored`
@@ -68,7 +72,10 @@ impl Operation {
             | Self::Restore(_)
             | Self::Branch { .. }
             | Self::ClearCooldown(_) => Permission::OPERATE,
-            Self::ResolvePairing { .. } | Self::RevokePairing(_) => Permission::APPROVE,
+            Self::ResolvePairing { .. }
+            | Self::RevokePairing(_)
+            | Self::ResolveApproval { .. }
+            | Self::RevokeApproval(_) => Permission::APPROVE,
             Self::Erase(_) | Self::IssueToken(_) | Self::RevokeToken(_) => Permission::OwnToken,
         }
     }
@@ -153,6 +160,11 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
         Operation::DismissDelivery(id) => delivery::dismiss(trail, why, id),
         Operation::ResolvePairing { code, outcome } => pairing::resolve(trail, why, &code, outcome),
         Operation::RevokePairing(sender) => pairing::revoke(trail, why, sender),
+        Operation::ResolveApproval { id, decision } => {
+            let by = by.clone().into();
+            approval::resolve(trail, approval::Answer { id, decision, by, message: None })
+        }
+        Operation::RevokeApproval(id) => approval::revoke(trail, by.clone().into(), id),
         Operation::Compact { session, focus } => {
             let (session, origin) = (resolve(session)?, own_origin(trail, by));
             compaction::request(trail, &session, why, origin, focus).map_err(str::to_owned)
@@ -169,5 +181,5 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
 /// The operation's next event is itself what sets the work off.
 fn own_origin(trail: &Trail, by: &TokenName) -> Origin {
     let (message, reply_to) = (trail.next_seq(), Address::of_token(by.clone()));
-    Origin { message, reply_to, chat: PeerKind::Direct, owner: true }
+    Origin { message, reply_to, chat: PeerKind::Direct, owner: true, within: GroupPlace::default() }
 }

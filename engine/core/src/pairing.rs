@@ -6,13 +6,12 @@ use clawtrail_projections::State;
 use clawtrail_schemas::events::{
     DropReason, PairedSender, PairingOutcome, PairingRequested, PairingResolved,
 };
-use clawtrail_schemas::{Address, Content, Digest, Seq, Timestamp};
+use clawtrail_schemas::{Address, Content, Seq, Timestamp};
 
 use crate::delivery;
 use crate::trail::{Draft, Trail, Why};
 
-/// With nothing that can be misread: no 0, O, 1 or I.
-const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+const CODE_LENGTH: usize = 8;
 const VALID_FOR: Duration = Duration::from_secs(60 * 60);
 const PENDING_MAX: usize = 3;
 
@@ -31,9 +30,7 @@ pub(crate) fn judge(state: &State, now: Timestamp, stranger: &PairedSender) -> (
 }
 
 pub(crate) fn request(trail: &mut Trail, cause: Seq, sender: PairedSender, address: &Address) {
-    let random = Digest::of(trail.next_id().to_string().as_bytes()).prefix::<8>();
-    let code: String =
-        random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect();
+    let code = trail.readable_code::<CODE_LENGTH>();
     let text = format!(
         "I do not know you yet. Your pairing code is {code}, good for an hour. \
          Ask my operator to run: clawtrail pairing approve {code}"

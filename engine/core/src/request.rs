@@ -170,7 +170,10 @@ impl Reader<'_> {
             Content::ToolResult { call_id, failed, .. } => {
                 Message::Result { call_id, text, failed: *failed }
             }
-            Content::Note { .. } | Content::Prompt(_) | Content::Config(_) => return None,
+            Content::Note { .. }
+            | Content::Command(_)
+            | Content::Prompt(_)
+            | Content::Config(_) => return None,
         })
     }
 }

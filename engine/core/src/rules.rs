@@ -10,8 +10,9 @@ use clawtrail_schemas::{
 use foldhash::HashMap;
 use regex::{Regex, RegexBuilder};
 
-use crate::prompt::Role;
+use crate::prompt::{Audience, Role};
 use crate::route::Table;
+use crate::safety::Allowlists;
 use crate::{ChannelRule, ProfileRule, Surroundings, ToolRule};
 
 #[derive(Debug, Clone)]
@@ -21,6 +22,7 @@ pub struct Rules {
     pub(crate) logged_config: serde_json::Value,
     pub(crate) surroundings: Surroundings,
     pub(crate) routes: Table,
+    pub(crate) allowlists: Allowlists,
     /// Unset, it is the host's.
     pub(crate) time_zone: Option<chrono_tz::Tz>,
     accounts: HashMap<ChannelId, Accounts>,
@@ -62,6 +64,7 @@ impl Rules {
                 .map(|agent| (agent.clone(), mention_patterns(&config, &agent)))
                 .collect(),
             routes: Table::new(&config),
+            allowlists: Allowlists::new(&config),
             time_zone: config
                 .agents
                 .defaults
@@ -159,8 +162,9 @@ impl Rules {
     pub fn crowded_agents(&self) -> impl Iterator<Item = (AgentId, u32, u32)> {
         self.config.agents.roster().filter_map(|agent| {
             let window = self.window(self.config.agents.model(&agent)?)?;
-            let files = self.surroundings.workspaces.get(&agent).map_or(&[][..], Vec::as_slice);
-            let prompt = Role::of(&SessionKey::main(&agent), 0, self).prompt(self, files);
+            let role = Role::of(&SessionKey::main(&agent), 0, true, self);
+            let audience = Audience { agent: Some(agent.clone()), role, group: Vec::new() };
+            let prompt = audience.recipe(self).prompt(self);
             let tokens = tokens::estimate(&to_json(&prompt));
             (tokens > window / 2).then_some((agent, tokens, window))
         })

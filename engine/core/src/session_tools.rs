@@ -3,9 +3,8 @@
 use clawtrail_projections::Turn;
 use clawtrail_schemas::SpawnArguments;
 use clawtrail_schemas::events::{MessageForwarded, Overrides, RunStatus};
-use clawtrail_schemas::{Content, Seq, SessionKey};
+use clawtrail_schemas::{Content, Seq, SessionKey, parse_arguments};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::prompt::SessionTool;
@@ -62,9 +61,9 @@ fn try_run(trail: &mut Trail, tool: SessionTool, call: &Call) -> Result<Done, St
     let said = |cause, value: Value| Done::Result { cause, output: Ok(value.to_string()) };
     let session = call.session;
     if tool == SessionTool::Spawn {
-        return Ok(spawn(trail, call, parse(call.arguments)?));
+        return Ok(spawn(trail, call, parse_arguments(call.arguments)?));
     }
-    let arguments: Arguments = parse(call.arguments)?;
+    let arguments: Arguments = parse_arguments(call.arguments)?;
     let text = || {
         arguments
             .message
@@ -197,11 +196,4 @@ fn active_child(trail: &Trail, call: &Call, arguments: &Arguments) -> Result<Ses
         return Err("That subagent works for someone else's request. Leave it be.".to_owned());
     }
     Ok(child.clone())
-}
-
-fn parse<T: DeserializeOwned>(arguments: &str) -> Result<T, String> {
-    let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-    serde_json::from_str(arguments).map_err(|error| {
-        format!("Nothing was done: the arguments must be JSON as described ({error}).")
-    })
 }

@@ -1,9 +1,11 @@
 //! What the rules know beyond the config: the plugins, the keys, the workspaces and the host.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use clawtrail_schemas::config::AuthMode;
-use clawtrail_schemas::events::ChannelRule;
+use clawtrail_schemas::events::{ChannelRule, Reach};
+use clawtrail_schemas::workspace::Readers;
 use clawtrail_schemas::{AgentId, ChannelId, Digest, ExternalId, ProfileId, ToolDefinition};
 
 #[derive(Debug, Default, Clone)]
@@ -14,6 +16,8 @@ pub struct Surroundings {
     /// By name. One that is not listed cannot be called.
     pub providers: BTreeMap<String, ProviderRule>,
     pub workspaces: BTreeMap<AgentId, Vec<WorkspaceFile>>,
+    /// Where the workspaces are, so that a path may be spelled in full.
+    pub folders: BTreeMap<AgentId, PathBuf>,
     /// The machine's name, which models are told.
     pub host: Option<ExternalId>,
 }
@@ -23,6 +27,8 @@ pub struct Surroundings {
 pub struct ToolRule {
     pub definition: ToolDefinition,
     pub side_effects: bool,
+    pub owner_only: bool,
+    pub reach: Reach,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -54,13 +60,4 @@ pub struct WorkspaceFile {
     pub name: String,
     pub text: String,
     pub readers: Readers,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Readers {
-    /// Subagents too.
-    All,
-    TopLevel,
-    /// It is the owner's private matter.
-    MainSession,
 }

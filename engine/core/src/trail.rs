@@ -12,9 +12,9 @@ use clawtrail_schemas::{
 };
 
 use crate::agenda::Subject;
-use crate::prompt::Role;
+use crate::prompt::{Audience, Role};
 use crate::versions::PromptVersion;
-use crate::{Cold, Decided, Engine, Moment, Update, Work};
+use crate::{Cold, Decided, Engine, Moment, Update, Work, admission};
 
 pub(crate) struct Trail<'a> {
     pub engine: &'a mut Engine,
@@ -121,12 +121,17 @@ impl<'a> Trail<'a> {
         self.engine.versions.config
     }
 
+    /// With no turn running, it is the role that an owner's would have.
     pub fn role(&self, session: &SessionKey) -> Role {
-        Role::of(session, self.session(session).depth(), &self.engine.rules)
+        let is_owner = self.state().lanes.turn(session).is_none_or(|turn| turn.origin.owner);
+        Role::of(session, self.session(session).depth(), is_owner, &self.engine.rules)
     }
 
     pub fn prompt(&self, session: &SessionKey) -> PromptVersion {
-        self.engine.versions.prompt(session.agent(), self.role(session))
+        let turn = self.state().lanes.turn(session);
+        let group = turn.map(|turn| admission::tool_lists(&self.engine.rules, &turn.origin));
+        let (agent, role) = (Some(session.agent()), self.role(session));
+        self.engine.versions.prompt(Audience { agent, role, group: group.unwrap_or_default() })
     }
 
     pub fn next_seq(&self) -> Seq {
@@ -142,6 +147,13 @@ impl<'a> Trail<'a> {
         EventId::new(self.now, (index << u64::BITS) | u128::from(random))
     }
 
+    /// Random, and with nothing that can be misread: no 0, O, 1 or I.
+    pub fn readable_code<const LENGTH: usize>(&self) -> String {
+        const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+        let random = Digest::of(self.next_id().to_string().as_bytes()).prefix::<LENGTH>();
+        random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+    }
+
     pub fn seen(&self, key: OnceKey) -> Option<Seq> {
         self.cold.seen.get(&key).copied()
     }
@@ -153,6 +165,16 @@ impl<'a> Trail<'a> {
             Ok(index) => entries[index].content.clone(),
             Err(_) => self.cold.contents.get(&seq).cloned(),
         }
+    }
+
+    /// Keeps content that is at hand until a later batch releases it.
+    pub fn hold(&mut self, seq: Seq) {
+        let content = self.content(seq);
+        self.engine.held.extend(content.map(|content| (seq, content)));
+    }
+
+    pub fn release(&mut self, seq: Seq) {
+        self.cold.contents.extend(self.engine.held.remove_entry(&seq));
     }
 
     pub fn emit(&mut self, draft: Draft) -> Seq {

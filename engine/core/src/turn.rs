@@ -9,8 +9,9 @@ use clawtrail_schemas::events::{
 use clawtrail_schemas::{Content, PassageKind, Seq, SessionKey, Timestamp};
 
 use crate::agenda::Subject;
+use crate::tool::Slot;
 use crate::trail::{Draft, Trail};
-use crate::{Work, announce, compaction, delivery, lane, model, tool};
+use crate::{Work, announce, approval, compaction, delivery, lane, model, tool};
 
 pub(crate) const OUT_OF_TIME: &str =
     "I ran out of time before I could answer. Please send it again.";
@@ -53,8 +54,9 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
             inputs: vec![state.started],
             ..failure(TurnOutcome::Interrupted, ORPHANED)
         }),
-        Step::Model | Step::Tool { .. } if is_orphan => None,
+        _ if is_orphan && turn.is_in_flight() => None,
         _ if !superseding.is_empty() => Some(Ending::quiet(TurnOutcome::Superseded, superseding)),
+        _ if turn.parked_at.is_some() => None,
         _ if turn.deadline <= trail.now => Some(failure(TurnOutcome::TimedOut, OUT_OF_TIME)),
         _ if turn.in_doubt && turn.lane == Lane::Subagent => {
             Some(failure(TurnOutcome::Interrupted, IN_DOUBT))
@@ -72,8 +74,17 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
     match (ending, turn.step, steering.split_first()) {
         (Some(ending), ..) => end(trail, session, turn, ending),
         (_, Step::Model, _) if is_orphan => model::interrupted(trail, session, turn),
-        (_, Step::Tool { calls, side_effects }, _) if is_orphan => {
-            tool::interrupted(trail, session, turn, calls, side_effects)
+        (_, Step::Examining(calls) | Step::Tool { calls, .. }, _) if is_orphan => {
+            tool::interrupted(trail, Slot { session, turn, calls })
+        }
+        (_, Step::AwaitingApproval { calls, expires_at }, _) => {
+            trail.hold(calls.reply);
+            turn.approval.iter().for_each(|it| approval::expire_if_due(trail, &it.id));
+            return Some(expires_at);
+        }
+        (_, Step::NeedsTool(calls), _) if turn.parked_at.is_some() => {
+            trail.hold(calls.reply);
+            trail.engine.agenda.wait_for_slot(turn.lane, turn.id, session);
         }
         (_, Step::NeedsModel { not_before }, _) if not_before > trail.now => {
             return Some(not_before.min(turn.deadline));
@@ -91,8 +102,8 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
         (_, Step::NeedsTool(_), Some(_)) => {
             tool::close_open_calls(trail, session, turn, "a new message came first")
         }
-        (_, Step::NeedsTool(calls), None) => tool::run_next(trail, session, turn, calls),
-        (_, Step::Model | Step::Tool { .. } | Step::Answered, _) => {
+        (_, Step::NeedsTool(calls), None) => tool::run_next(trail, Slot { session, turn, calls }),
+        (_, Step::Model | Step::Examining(_) | Step::Tool { .. } | Step::Answered, _) => {
             return Some(turn.deadline);
         }
     }
@@ -163,7 +174,7 @@ impl Ending {
 
 fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
     let Ending { outcome, notice, inputs, error, forgotten } = ending;
-    if matches!(turn.step, Step::Model | Step::Tool { .. }) {
+    if turn.is_in_flight() {
         trail.start(Work::Cancel(turn.last));
     }
     tool::close_open_calls(trail, session, turn, "the turn ended first");

@@ -1,19 +1,17 @@
 //! The config and the prompts in force. Each is logged once, and then named by its position.
 
-use std::collections::BTreeMap;
-
 use clawtrail_schemas::events::{ConfigLoaded, PromptDefined};
-use clawtrail_schemas::{Actor, AgentId, Content, Digest, Event, OnceKey, Seq, to_json, tokens};
+use clawtrail_schemas::{Actor, Content, Digest, Event, OnceKey, Seq, to_json, tokens};
+use foldhash::HashMap;
 
 use crate::Rules;
-use crate::prompt::Role;
+use crate::prompt::Audience;
 use crate::trail::{Draft, Trail};
 
 #[derive(Debug, Default)]
 pub(crate) struct Versions {
     pub config: Seq,
-    /// Under `None` are those of any agent that has no workspace files.
-    prompts: BTreeMap<Option<AgentId>, Vec<(Role, PromptVersion)>>,
+    prompts: HashMap<Audience, PromptVersion>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -24,15 +22,15 @@ pub(crate) struct PromptVersion {
 }
 
 impl Versions {
-    pub fn prompt(&self, agent: AgentId, role: Role) -> PromptVersion {
-        let of_agent = self.prompts.get(&Some(agent)).or_else(|| self.prompts.get(&None));
-        let found = of_agent.into_iter().flatten().find(|(candidate, _)| *candidate == role);
-        found.expect("a start defines the prompt of every role").1
+    pub fn prompt(&self, audience: Audience) -> PromptVersion {
+        let found = self.prompts.get(&audience);
+        let found = found.or_else(|| self.prompts.get(&Audience { agent: None, ..audience }));
+        *found.expect("a start defines the prompt of every audience")
     }
 }
 
 pub(crate) fn once_keys(rules: &Rules) -> impl Iterator<Item = OnceKey> {
-    let prompts = prompts(rules).map(|(_, _, content)| prompt_event(&content));
+    let prompts = prompts(rules).into_iter().map(|(content, _)| prompt_event(&content));
     prompts.chain([config_version(rules).0]).filter_map(|event| event.once_key(None))
 }
 
@@ -41,10 +39,11 @@ pub(crate) fn record(trail: &mut Trail) -> Seq {
     let (event, content) = config_version(&trail.engine.rules);
     let config = record_once(trail, event, content);
     let mut versions = Versions { config, ..Versions::default() };
-    for (agent, role, content) in prompts(&trail.engine.rules).collect::<Vec<_>>() {
+    for (content, audiences) in prompts(&trail.engine.rules) {
         let tokens = tokens::estimate(&to_json(&content));
         let seq = record_once(trail, prompt_event(&content), content);
-        versions.prompts.entry(agent).or_default().push((role, PromptVersion { seq, tokens }));
+        let version = PromptVersion { seq, tokens };
+        versions.prompts.extend(audiences.into_iter().map(|audience| (audience, version)));
     }
     trail.engine.versions = versions;
     config
@@ -55,13 +54,17 @@ fn record_once(trail: &mut Trail, event: Event, content: Content) -> Seq {
     seen.unwrap_or_else(|| trail.emit(Draft::new(Actor::ConfigFile, event).content(content)))
 }
 
-fn prompts(rules: &Rules) -> impl Iterator<Item = (Option<AgentId>, Role, Content)> {
-    let workspaces = rules.surroundings.workspaces.iter().filter(|(_, files)| !files.is_empty());
-    let workspaces = workspaces.map(|(agent, files)| (Some(agent.clone()), files.as_slice()));
-    [(None, [].as_slice())].into_iter().chain(workspaces).flat_map(|(agent, files)| {
-        Role::all(rules)
-            .map(|role| (agent.clone(), role, Content::Prompt(role.prompt(rules, files))))
-    })
+/// Each distinct prompt once, with all whom it is for.
+fn prompts(rules: &Rules) -> Vec<(Content, Vec<Audience>)> {
+    let (mut prompts, mut places) = (Vec::new(), HashMap::default());
+    for audience in Audience::all(rules) {
+        let place = *places.entry(audience.recipe(rules)).or_insert_with_key(|recipe| {
+            prompts.push((Content::Prompt(recipe.prompt(rules)), Vec::new()));
+            prompts.len() - 1
+        });
+        prompts[place].1.push(audience);
+    }
+    prompts
 }
 
 fn config_version(rules: &Rules) -> (Event, Content) {

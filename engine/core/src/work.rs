@@ -6,10 +6,12 @@ use clawtrail_schemas::rpc::Progress;
 use clawtrail_schemas::{Address, ModelRef, ProfileId, Seq, SessionKey, ToolCall};
 
 use crate::request::Ask;
+use crate::safety::Leeway;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Work {
     CallModel(ModelCall),
+    Examine(Examination),
     RunTool(ToolRun),
     ReadHistory(HistoryRead),
     Send(Sending),
@@ -22,6 +24,7 @@ impl Work {
     pub fn step(&self) -> Seq {
         match self {
             Self::CallModel(ModelCall { step, .. })
+            | Self::Examine(Examination { run: ToolRun { step, .. }, .. })
             | Self::RunTool(ToolRun { step, .. })
             | Self::ReadHistory(HistoryRead { step, .. })
             | Self::Send(Sending { step, .. })
@@ -52,6 +55,15 @@ pub struct ToolRun {
     pub step: Seq,
     pub session: SessionKey,
     pub call: ToolCall,
+    pub leeway: Leeway,
+}
+
+/// A tool is to say what a call would run, and run nothing.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Examination {
+    pub run: ToolRun,
+    /// Requests for approval, to whose commands this one is to be compared.
+    pub approved: Vec<Seq>,
 }
 
 /// The `sessions_history` tool. Its result is a [`Command::ToolDone`](crate::Command::ToolDone).

@@ -16,4 +16,4 @@ pub use clawtrail_schemas as schemas;
 pub use http;
 pub use provider::{Credential, ModelRequest, Provider, TokenSink};
 pub use setup::{SetupError, parse_settings};
-pub use tool::{Tool, ToolInvocation};
+pub use tool::{Bounds, Tool, ToolInvocation};

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use clawtrail_core::{ChannelRule, ProfileRule, ProviderRule, Rules, Surroundings, ToolRule};
 use clawtrail_schemas::ToolDefinition;
+use clawtrail_schemas::events::Reach;
+use clawtrail_schemas::workspace::Touch;
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
@@ -14,6 +16,10 @@ pub const PEOPLE: [&str; 5] = ["ann", "bob", "Bob", "cy", "dee"];
 pub const GROUPS: [&str; 2] = ["team", "hall"];
 pub const READING_TOOL: &str = "read";
 pub const WRITING_TOOL: &str = "write";
+pub const COMMAND_TOOL: &str = "exec";
+pub const OWNERS_TOOL: &str = "gateway";
+/// The one program that a config may list.
+pub const LISTED_PROGRAM: &str = "ls";
 
 const QUEUE_MODES: [&str; 4] = ["followup", "steer", "collect", "interrupt"];
 const DM_SCOPES: [&str; 4] = ["main", "per-peer", "per-channel-peer", "per-account-channel-peer"];
@@ -42,11 +48,17 @@ pub fn draw(dice: &mut Dice) -> Value {
             "ownerAllowFrom": ["webhook:ann"],
             "allowFrom": dice.percent(15).then(|| json!({ "*": ["ann"] })),
         },
-        "tools": { "sessions_spawn": { "attachments": { "enabled": dice.percent(50) } } },
+        "tools": tools(dice),
+        "approvals": { "exec": {
+            "enabled": dice.percent(50),
+            "mode": dice.pick(&["session", "targets", "both"]),
+            "targets": [{ "channel": "slack", "to": "cy" }],
+        } },
         "clawtrail": {
             "maxSteps": dice.pick(&[2, 6, 50]),
             "maxSpawns": dice.pick(&[2, 6, 50]),
             "orphans": dice.pick(&["resume", "fail"]),
+            "approvalExpirySeconds": dice.pick(&[5, 120, 1_800]),
             "deliveryExpirySeconds": dice.pick(&[5, 120, 86_400]),
         },
     })
@@ -57,10 +69,15 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
     let channel = |name: &str, exact_ids, chunk_limit| {
         (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit })
     };
-    let tool = |name: &str, side_effects| {
+    let tool = |name: &str, reach| {
         let definition =
             ToolDefinition { name: name.into(), description: String::new(), parameters: json!({}) };
-        ToolRule { definition, side_effects }
+        ToolRule {
+            definition,
+            side_effects: name != READING_TOOL,
+            owner_only: name == OWNERS_TOOL,
+            reach,
+        }
     };
     let provider = |name: &str, keys: &[&str]| {
         let profile = |key| ProfileRule {
@@ -79,11 +96,31 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
         logged.clone(),
         Surroundings {
             channels: [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
-            tools: vec![tool(READING_TOOL, false), tool(WRITING_TOOL, true)],
+            tools: vec![
+                tool(READING_TOOL, Reach::Path(Touch::Read)),
+                tool(WRITING_TOOL, Reach::Path(Touch::Write)),
+                tool(COMMAND_TOOL, Reach::Command),
+                tool(OWNERS_TOOL, Reach::Own),
+            ],
             providers: [provider("fake", keys), provider("spare", &["a"])].into(),
             ..Surroundings::default()
         },
     )
+}
+
+fn tools(dice: &mut Dice) -> Value {
+    let denied = ["write", "group:runtime", "sessions_*"];
+    json!({
+        "profile": dice.maybe(10, &["coding", "messaging"]),
+        "deny": Vec::from_iter(dice.maybe(10, &denied)),
+        "subagents": { "tools": { "deny": Vec::from_iter(dice.maybe(20, &denied)) } },
+        "exec": {
+            "mode": dice.maybe(30, &["deny", "allowlist", "full"]),
+            "allowlist": Vec::from_iter(dice.percent(50).then(|| json!({ "pattern": LISTED_PROGRAM }))),
+            "host": dice.maybe(20, &["gateway"]),
+        },
+        "sessions_spawn": { "attachments": { "enabled": dice.percent(50) } },
+    })
 }
 
 fn agents(dice: &mut Dice, roster: &[&str]) -> Value {

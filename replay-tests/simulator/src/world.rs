@@ -133,7 +133,7 @@ impl World {
     fn calm_down(&mut self) {
         self.crash_rate = 0;
         for _ in 0..CALM_ROUNDS_MAX {
-            let commands = self.traffic.finish_everything();
+            let commands = self.traffic.finish_everything(&self.log);
             if commands.is_empty() {
                 let Some(deadline) = self.engine.next_deadline() else { return };
                 self.now = self.now.max(deadline);

@@ -13,6 +13,7 @@ async fn every_vector_gets_openclaws_answer() {
         ("cooldown", 150),
         ("order", 100),
         ("failure", 130),
+        ("tool", 150),
     ] {
         let path = format!("{}/vectors/{kind}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let vectors = std::fs::read_to_string(&path).unwrap();

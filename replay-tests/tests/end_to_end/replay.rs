@@ -45,7 +45,7 @@ async fn f44_a_changed_config_replays_the_same_past_with_no_effects_and_names_wh
     let _server = leave_read_only(&mut rig.site).await;
     let head = writable.0.head().await.unwrap().seq;
     let replayed = one(&rig.site, &["replay"]).await;
-    assert_eq!(replayed, json!({ "checked": 15, "skipped": 0, "differences": [] }));
+    assert_eq!(replayed, json!({ "checked": 18, "skipped": 0, "differences": [] }));
     assert_eq!(
         (effects, head),
         ((rig.model.count(), rig.receiver.count()), writable.0.head().await.unwrap().seq)
@@ -67,7 +67,7 @@ async fn a_what_if_groups_the_decisions_that_would_change_and_needs_no_secret() 
     let what_if = ["replay", "--with", file.to_str().unwrap()];
     std::fs::write(&file, rig.site.config.to_string()).unwrap();
     rig.site.variables.retain(|name, _| *name == "CLAWTRAIL_TOKEN");
-    assert!(text(&rig.site, &what_if).await.contains("would change none of 11"));
+    assert!(text(&rig.site, &what_if).await.contains("would change none of 13"));
 
     let mut config = rig.site.config.clone();
     with_a_second_agent(&mut config);

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Serialize};
 use serde::{Deserializer, de};
 
-use super::{Compaction, count};
+use super::{Compaction, Sandbox, Tools, count};
 use crate::{AgentId, ModelRef, Pattern};
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +62,7 @@ pub struct AgentDefaults {
     /// A turn's deadline.
     pub timeout_seconds: NonZeroU32,
     pub subagents: Subagents,
+    pub sandbox: Sandbox,
 }
 
 impl Default for AgentDefaults {
@@ -76,6 +77,7 @@ impl Default for AgentDefaults {
             max_concurrent: count(8),
             timeout_seconds: count(3600),
             subagents: Subagents::default(),
+            sandbox: Sandbox::default(),
         }
     }
 }
@@ -126,6 +128,8 @@ pub struct Agent {
     pub workspace: Option<String>,
     pub group_chat: AgentGroupChat,
     pub subagents: AgentSubagents,
+    pub tools: Tools,
+    pub sandbox: Sandbox,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]

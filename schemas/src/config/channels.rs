@@ -8,7 +8,7 @@ use serde::Serializer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::REDACTED;
+use super::{REDACTED, ToolLists};
 use crate::{AccountId, AgentId, ChannelId, ExternalId};
 
 /// A channel, or one of its accounts. What an account sets overrides its channel.
@@ -84,10 +84,20 @@ pub struct Group {
     pub require_mention: Option<bool>,
     pub group_policy: Option<GroupPolicy>,
     pub allow_from: Option<Vec<ExternalId>>,
+    /// Further lists for work that comes from here.
+    pub tools: Option<ToolLists>,
+    /// Each entry's lists hold for every sender.
+    pub tools_by_sender: BTreeMap<String, ToolLists>,
     /// On a topic: the agent that answers there.
     pub agent_id: Option<AgentId>,
     /// By topic id; `*` gives defaults to all.
     pub topics: BTreeMap<ExternalId, Group>,
+}
+
+impl Group {
+    pub fn tool_lists(&self) -> Vec<ToolLists> {
+        self.tools.iter().chain(self.tools_by_sender.values()).cloned().collect()
+    }
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]

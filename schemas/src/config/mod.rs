@@ -8,10 +8,12 @@ mod bindings;
 mod channels;
 mod compaction;
 mod compat;
+mod exec;
 mod gateway;
 mod messages;
 mod models;
 mod own;
+mod sandbox;
 mod secret;
 mod session;
 mod tools;
@@ -22,10 +24,12 @@ pub use bindings::*;
 pub use channels::*;
 pub use compaction::*;
 pub use compat::*;
+pub use exec::*;
 pub use gateway::*;
 pub use messages::*;
 pub use models::*;
 pub use own::*;
+pub use sandbox::*;
 pub use secret::{REDACTED, Secret};
 pub use session::*;
 pub use tools::*;
@@ -54,6 +58,7 @@ pub struct Config {
     pub messages: Messages,
     pub commands: Commands,
     pub tools: Tools,
+    pub approvals: Approvals,
     pub gateway: Gateway,
     pub clawtrail: Own,
 }

@@ -17,6 +17,8 @@ pub struct Own {
     pub orphans: Orphans,
     /// How long a reply may wait to be sent before it is given up.
     pub delivery_expiry_seconds: NonZeroU32,
+    /// How long a command may wait for a person's answer.
+    pub approval_expiry_seconds: NonZeroU32,
     pub nats: Nats,
 }
 
@@ -27,6 +29,7 @@ impl Default for Own {
             max_spawns: 50,
             orphans: Orphans::Resume,
             delivery_expiry_seconds: count(24 * 60 * 60),
+            approval_expiry_seconds: count(30 * 60),
             nats: Nats::default(),
         }
     }

@@ -73,6 +73,8 @@ pub struct LiveWork {
     pub turns: u64,
     pub model_calls: u64,
     pub tool_calls: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub approvals: u64,
     pub pending_subagents: u64,
     pub running_subagents: u64,
     pub unannounced_results: u64,

@@ -7,8 +7,8 @@ use super::PairedSender;
 use crate::config::QueueMode;
 use crate::json::is_default;
 use crate::{
-    AccountId, Address, AgentId, ChannelId, ExternalId, OnceKey, Origin, Peer, RouteContext, Seq,
-    Timestamp,
+    AccountId, Address, AgentId, ChannelId, ExternalId, GroupPlace, OnceKey, Origin, Peer,
+    RouteContext, Seq, Timestamp,
 };
 
 /// A message was admitted. Content: its text.
@@ -79,6 +79,14 @@ impl MessageReceived {
             reply_to: self.reply_to(),
             chat: self.peer.kind,
             owner: self.handling.owner,
+            within: self.within(),
+        }
+    }
+
+    pub fn within(&self) -> GroupPlace {
+        GroupPlace {
+            topic: self.context.topic().map(|topic| topic.id.clone()),
+            parent: self.context.parent_peer.as_ref().map(|parent| parent.id.clone()),
         }
     }
 
@@ -177,4 +185,5 @@ pub enum ChatCommand {
     Status,
     Unbind,
     Compact,
+    Approve,
 }

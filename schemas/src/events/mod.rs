@@ -3,6 +3,7 @@
 //! Events are stored for good: a new field needs a default, and a new meaning needs a new name.
 //! Their data is facts only. Words belong in [`Content`](crate::Content), which can be erased.
 
+mod approval;
 mod compaction;
 mod cooldown;
 mod delivery;
@@ -12,6 +13,7 @@ mod message;
 mod model;
 mod pairing;
 mod route;
+mod safety;
 mod session;
 mod signature;
 mod subagent;
@@ -19,6 +21,7 @@ mod token;
 mod tool;
 mod turn;
 
+pub use approval::*;
 pub use compaction::*;
 pub use cooldown::*;
 pub use delivery::*;
@@ -28,6 +31,7 @@ pub use message::*;
 pub use model::*;
 pub use pairing::*;
 pub use route::*;
+pub use safety::*;
 pub use session::*;
 pub use signature::*;
 pub use subagent::*;
@@ -87,6 +91,7 @@ events! {
     "config.loaded" => ConfigLoaded,
     "config.applied" => ConfigApplied,
     "config.rejected" => ConfigRejected,
+    "policy.changed" => PolicyChanged,
     "prompt.defined" => PromptDefined,
     "gateway.started" => GatewayStarted,
     "gateway.stopped" => GatewayStopped,
@@ -127,8 +132,13 @@ events! {
     "compaction.failed" => CompactionFailed,
     "compaction.restored" => CompactionRestored,
     "compaction.branched" => CompactionBranched,
+    "tool.proposed" => ToolProposed,
+    "tool.refused" => ToolRefused,
     "tool.started" => ToolStarted,
     "tool.finished" => ToolFinished,
+    "approval.requested" => ApprovalRequested,
+    "approval.resolved" => ApprovalResolved,
+    "approval.revoked" => ApprovalRevoked,
     "spawn.granted" => SpawnGranted,
     "spawn.refused" => SpawnRefused,
     "subagent.registered" => SubagentRegistered,
@@ -155,6 +165,7 @@ impl Event {
         "spawn.granted",
         "subagent.registered",
         "delivery.planned",
+        "approval.resolved",
     ];
 
     /// Set on the events that the log holds at most once. A caller's key is its token's alone.
@@ -171,6 +182,7 @@ impl Event {
             Self::SpawnGranted(granted) => Some(OnceKey::of_spawn(token?, granted.key.as_ref()?)),
             Self::SubagentRegistered(registered) => Some(OnceKey::of_run(registered.run)),
             Self::DeliveryPlanned(planned) => Some(OnceKey::of_send(token?, planned.key.as_ref()?)),
+            Self::ApprovalResolved(resolved) => Some(resolved.outcome.once_key(&resolved.id)),
             _ => None,
         }
     }

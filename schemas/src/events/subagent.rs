@@ -63,6 +63,9 @@ pub struct SubagentRegistered {
     pub parent: SessionKey,
     pub depth: u32,
     pub origin: Origin,
+    /// The other agents that the work has passed through.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub above: Vec<AgentId>,
     pub model: ModelRef,
     pub model_by: ModelBy,
     #[serde(default, skip_serializing_if = "Option::is_none")]

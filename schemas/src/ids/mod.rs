@@ -7,7 +7,7 @@ mod text;
 pub use log::{EventId, RunId, Seq};
 pub(crate) use names::is_name;
 pub use names::{
-    AccountId, AgentId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId, TokenName,
+    AccountId, AgentId, ApprovalId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId, TokenName,
 };
 pub(crate) use text::{check_printable, text_id, text_or_integer};
 

@@ -141,6 +141,19 @@ impl FromStr for TokenName {
     }
 }
 
+text_id!(
+    /// A request for a person's approval. It is short enough to type, in any letter case.
+    ApprovalId
+);
+
+impl FromStr for ApprovalId {
+    type Err = IdError;
+
+    fn from_str(text: &str) -> Result<Self, IdError> {
+        folded_name(text).map(Self)
+    }
+}
+
 impl From<TokenName> for ExternalId {
     fn from(name: TokenName) -> Self {
         Self(name.0)

@@ -63,6 +63,7 @@ pub enum TurnStep {
     CallingModel,
     NeedsTool,
     RunningTool,
+    AwaitingApproval,
     Answered,
 }
 

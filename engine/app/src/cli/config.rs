@@ -58,7 +58,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result<Verdict, Error> {
 fn check(context: &Context, path: &Path) -> Result<Findings, Error> {
     let (problems, ignored) = match LoadedConfig::examine(path, &mut Files::default()) {
         Ok(loaded) => {
-            let plugins = Catalog::built_in().set_up_what_works(&loaded, &context.stored_keys()?);
+            let plugins = Catalog::built_in(&context.settings)
+                .set_up_what_works(&loaded, &context.stored_keys()?);
             let workspaces = Workspaces::read(&loaded, &context.settings.state_dir);
             (plugins.problems(&loaded, &workspaces), plugins.report.ignored().to_vec())
         }

@@ -135,7 +135,7 @@ impl Conversation {
                 match progress {
                     Progress::Assistant { delta } => Some(News::Tokens(delta.into_owned())),
                     Progress::Tool { name } => Some(News::Tool(name.into_owned())),
-                    Progress::Lifecycle(Lifecycle::Start) => None,
+                    Progress::Approval { .. } | Progress::Lifecycle(Lifecycle::Start) => None,
                     Progress::Lifecycle(Lifecycle::Retry) => Some(News::Retrying),
                     Progress::Lifecycle(Lifecycle::End(reply)) => self.replied(&run_id, reply),
                 }

@@ -49,7 +49,8 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
     let stored = context.stored_keys().map_err(|error| error.to_string());
     let plugins = loaded.as_ref().map_err(ToString::to_string).and_then(|loaded| {
         let none = StoredKeys::default();
-        let plugins = Catalog::built_in().set_up(loaded, stored.as_ref().unwrap_or(&none));
+        let plugins =
+            Catalog::built_in(&context.settings).set_up(loaded, stored.as_ref().unwrap_or(&none));
         Ok((loaded, plugins.map_err(|error| error.to_string())?))
     });
     let mut checks = vec![

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 
 use clawtrail_plugins::providers::Preset;
+use clawtrail_schemas::workspace::INSTRUCTIONS;
 
 use super::Verdict;
 use super::context::Context;
@@ -12,7 +13,6 @@ use crate::Error;
 use crate::config::LoadedConfig;
 use crate::plugins::profiles::{KeySource, Keyring};
 use crate::settings::write_private;
-use crate::workspace::INSTRUCTIONS;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -53,8 +53,8 @@ pub(super) fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
 
 fn list(context: &Context, json: bool) -> Result<(), Error> {
     // This shell need not hold the secrets that only the gateway uses.
-    let plugins =
-        Catalog::built_in().set_up_what_works(&context.config()?, &context.stored_keys()?);
+    let plugins = Catalog::built_in(&context.settings)
+        .set_up_what_works(&context.config()?, &context.stored_keys()?);
     if plugins.report.fail_on_errors().is_err() {
         remark("the config has errors, so this may be incomplete; see `clawtrail config check`");
     }

@@ -24,6 +24,10 @@ impl Files {
         self.0.insert(path.to_owned(), None);
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
+    }
+
     /// The same files, as they are now.
     pub fn read_again(&self) -> Self {
         let mut now = Self::default();

@@ -4,6 +4,7 @@ mod keys;
 
 use clawtrail_core::delivery::plan;
 use clawtrail_core::route::{self, Route};
+use clawtrail_core::safety::{Ground, policy};
 use clawtrail_core::spawn::Allowance;
 use clawtrail_core::{Message, Rules, Source};
 use clawtrail_plugins::channels::TelegramChat;
@@ -33,6 +34,7 @@ enum Question {
     Telegram(TelegramInput),
     Spawn(SpawnInput),
     Delivery(Box<DeliveryInput>),
+    Tool(ToolInput),
     Failure(FailureInput),
     Cooldown(keys::CooldownInput),
     Order(keys::OrderInput),
@@ -90,6 +92,13 @@ struct LooseAddress {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolInput {
+    agent_id: clawtrail_schemas::AgentId,
+    tool: String,
+}
+
+#[derive(Deserialize)]
 struct FailureInput {
     provider: String,
     status: u16,
@@ -108,6 +117,7 @@ pub fn decide(case: &str) -> Result<Value, String> {
         Question::Telegram(input) => decide_telegram(&rules, &input),
         Question::Spawn(input) => decide_spawn(&rules, input),
         Question::Delivery(input) => decide_delivery(&rules, *input)?,
+        Question::Tool(input) => decide_tool(&rules, &input),
         Question::Failure(input) => decide_failure(&input),
         Question::Cooldown(input) => keys::decide_cooldown(input),
         Question::Order(input) => keys::decide_order(&rules, &input),
@@ -186,6 +196,13 @@ fn decide_delivery(rules: &Rules, input: DeliveryInput) -> Result<Value, String>
         turn_source: input.turn_source.map(parse).transpose()?,
     };
     Ok(json!(plan::decide(rules, &request)))
+}
+
+fn decide_tool(rules: &Rules, ToolInput { agent_id, tool }: &ToolInput) -> Value {
+    match policy::check_agent(rules.config(), agent_id, tool) {
+        Ok(()) => json!({ "allowed": true }),
+        Err(Ground { rule, layer }) => json!({ "allowed": false, "rule": rule, "layer": layer }),
+    }
 }
 
 fn decide_failure(FailureInput { provider, status, body }: &FailureInput) -> Value {

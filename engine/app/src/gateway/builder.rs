@@ -7,6 +7,7 @@ use clawtrail_core::Engine;
 use clawtrail_schemas::Seq;
 use clawtrail_schemas::config::{Bind, ChannelConfig, Config, ProviderConfig, Secret};
 use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
+use futures_util::future::join_all;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -33,7 +34,7 @@ pub struct Builder {
 
 impl Builder {
     pub(super) fn new(settings: Settings, loaded: LoadedConfig) -> Self {
-        Self { settings, loaded, catalog: Catalog::built_in(), listen: None }
+        Self { catalog: Catalog::built_in(&settings), settings, loaded, listen: None }
     }
 
     /// In place of the config's `gateway.bind` and `gateway.port`.
@@ -93,6 +94,9 @@ impl Builder {
         if appender.head().seq == Seq::ZERO {
             relay::connect(nats.url()).await?;
         }
+
+        // Under the writer's lock, so that nothing of a gateway that is still running is cleared away.
+        join_all(in_force.plugins.tools.values().map(|tool| tool.recover())).await;
 
         // Under the writer's lock, so that two first starts cannot each make a key.
         let signer = Signer::new(SigningKey::load_or_make(&settings)?, &log).await?;

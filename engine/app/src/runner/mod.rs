@@ -1,6 +1,7 @@
 //! Carrying out steps: model calls, tool calls and sends. A runner decides and remembers nothing.
 
 mod model;
+mod tool;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -9,9 +10,9 @@ use std::time::Duration;
 use clawtrail_core::delivery::chunk;
 use clawtrail_core::{Command, HistoryRead, Sending, ToolRun, Work};
 use clawtrail_schemas::events::FailureReason;
-use clawtrail_schemas::step::{ModelError, SendError, ToolOutput};
+use clawtrail_schemas::step::{ModelError, SendError};
 use clawtrail_schemas::{Content, Seq};
-use clawtrail_sdk::{Outbound, ToolInvocation};
+use clawtrail_sdk::Outbound;
 use foldhash::HashMap;
 use futures_util::FutureExt;
 use tokio::sync::Semaphore;
@@ -72,22 +73,21 @@ impl Runner {
                 let (session, step) = (call.session, call.step);
                 steps.writer.hand_in(Command::ModelDone { session, step, result, identifiers });
             }),
+            Work::Examine(examination) => self.spawn(examination.run.step, async move {
+                let result =
+                    unless_panic(steps.examine(&examination), || Err(PANICKED.into())).await;
+                let ToolRun { session, step, .. } = examination.run;
+                steps.writer.hand_in(Command::ToolExamined { session, step, result });
+            }),
             Work::RunTool(run) => self.spawn(run.step, async move {
-                let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.to_owned())).await;
-                steps.writer.hand_in(Command::ToolDone {
-                    session: run.session,
-                    step: run.step,
-                    output,
-                });
+                let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.into())).await;
+                let ToolRun { session, step, .. } = run;
+                steps.writer.hand_in(Command::ToolDone { session, step, output });
             }),
             Work::ReadHistory(read) => self.spawn(read.step, async move {
-                let output =
-                    steps.read_history(&read).await.map(shorten).map_err(|error| error.to_string());
-                steps.writer.hand_in(Command::ToolDone {
-                    session: read.session,
-                    step: read.step,
-                    output,
-                });
+                let output = steps.read_history(&read).await;
+                let HistoryRead { session, step, .. } = read;
+                steps.writer.hand_in(Command::ToolDone { session, step, output });
             }),
             Work::Send(sending) => self.spawn(sending.step, async move {
                 let result =
@@ -118,26 +118,6 @@ impl Drop for Runner {
 }
 
 impl Steps {
-    async fn run_tool(&self, run: &ToolRun) -> ToolOutput {
-        let plugins = self.plugins.get();
-        let tool = plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
-        let (idempotency_key, arguments) = (&run.call.id, &run.call.arguments);
-        let output =
-            tool.run(ToolInvocation { session: &run.session, idempotency_key, arguments }).await;
-        output.map(shorten).map_err(shorten)
-    }
-
-    async fn read_history(&self, read: &HistoryRead) -> Result<String, LogError> {
-        let transcript = self.contents.log().session(&read.of).await?.transcript.positions();
-        let latest =
-            self.fetch(&transcript[transcript.len().saturating_sub(read.entries)..]).await?;
-        let lines = latest
-            .iter()
-            .flatten()
-            .map(|content| format!("{}: {}", content.role(), content.text()));
-        Ok(lines.collect::<Vec<_>>().join("\n"))
-    }
-
     async fn send(&self, sending: &Sending) -> Result<(), SendError> {
         let plugins = self.plugins.get();
         let accounts = plugins.channels.get(&sending.address.channel);

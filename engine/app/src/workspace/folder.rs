@@ -4,23 +4,12 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use clawtrail_core::{Readers, WorkspaceFile};
+use clawtrail_core::WorkspaceFile;
+use clawtrail_schemas::workspace::{PROMPT_FILES, is_spelling_of};
 
 use super::file;
 use crate::config::{Fault, Place, Problem};
 use crate::stamp::Stamp;
-
-pub(crate) const INSTRUCTIONS: &str = "AGENTS.md";
-
-/// In the order of the prompt.
-const FILES: [(&str, Readers); 6] = [
-    (INSTRUCTIONS, Readers::All),
-    ("TOOLS.md", Readers::All),
-    ("SOUL.md", Readers::TopLevel),
-    ("IDENTITY.md", Readers::TopLevel),
-    ("USER.md", Readers::TopLevel),
-    ("MEMORY.md", Readers::MainSession),
-];
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -90,7 +79,7 @@ impl Folder {
                 return contents;
             }
         };
-        for (name, readers) in FILES {
+        for (name, readers) in PROMPT_FILES {
             let Some(path) = self.choose(name, &present, &mut contents) else { continue };
             self.stamps.push((path.clone(), Stamp::of(&path)));
             let mut faults = Vec::new();
@@ -133,13 +122,8 @@ impl Contents {
 fn candidates(folder: &Path) -> io::Result<Vec<String>> {
     let names =
         fs::read_dir(folder)?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let is_ours = |found: &String| FILES.iter().any(|(name, _)| is_spelling_of(name, found));
+    let is_ours = |found: &String| PROMPT_FILES.iter().any(|(name, _)| is_spelling_of(name, found));
     let mut names: Vec<_> = names.filter(is_ours).collect();
     names.sort();
     Ok(names)
-}
-
-/// Notepad adds `.txt` to a name, and Explorer hides that it did.
-fn is_spelling_of(name: &str, found: &str) -> bool {
-    found.strip_suffix(".txt").unwrap_or(found).eq_ignore_ascii_case(name)
 }

@@ -28,6 +28,12 @@ pub(super) fn warn_of(record: &Record) {
                 "the key {profile} is set aside until {until} ({reason}); see `clawtrail cooldowns list`"
             );
         }
+        Event::ApprovalRequested(requested) => {
+            let id = &requested.id;
+            return tracing::info!(
+                "a command waits for approval; see `clawtrail approvals show {id}`"
+            );
+        }
         _ => return,
     };
     tracing::warn!(

@@ -32,7 +32,7 @@ fn each_agent_has_a_folder_of_its_own() {
     );
     assert_eq!(
         with_defaults(r#"workspace: "desk""#),
-        format!("boss has no files in ./desk; ops has no files in ./desk/ops; {own}")
+        format!("boss has no files in desk; ops has no files in desk/ops; {own}")
     );
 }
 

@@ -6,7 +6,7 @@ mod outbound;
 pub mod plan;
 
 pub(crate) use attempts::{abandon, advance, dismiss, done, retry};
-pub(crate) use outbound::{Send, address, send};
+pub(crate) use outbound::{Send, address, parse_target, send};
 
 use clawtrail_schemas::config::{SendAction, SendPolicy, SendRule};
 use clawtrail_schemas::events::{

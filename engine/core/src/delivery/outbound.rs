@@ -129,7 +129,7 @@ fn resolve(rules: &Rules, request: &PlanRequest) -> Result<(Address, Option<Peer
     Ok((Address { channel, account_id, to, thread_id }, kind))
 }
 
-fn parse_target(
+pub(crate) fn parse_target(
     channel: &ChannelId,
     to: &ExternalId,
 ) -> Result<(Option<PeerKind>, ExternalId), String> {

@@ -1,10 +1,12 @@
 //! The built-in tools, as models are told of them, and which role has which.
 
 use clawtrail_schemas::ToolDefinition;
+use clawtrail_schemas::events::Reach;
 use serde_json::{Value, json};
 
-use super::Role;
+use super::{Recipe, Role};
 use crate::Rules;
+use crate::safety::{self, Caller};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum SessionTool {
@@ -38,13 +40,14 @@ impl Role {
         (self.has(tool) || tool == SessionTool::Spawn).then_some(tool)
     }
 
-    pub(super) fn definitions(self, rules: &Rules) -> Vec<ToolDefinition> {
-        let built_in = TOOLS
-            .into_iter()
-            .filter(|(tool, _)| self.has(*tool))
-            .map(|(tool, name)| define(rules, tool, name));
-        let plugins = rules.surroundings.tools.iter().map(|tool| tool.definition.clone());
-        built_in.chain(plugins).collect()
+    pub(super) fn offered<'a>(self, rules: &'a Rules, caller: &Caller) -> Vec<&'a str> {
+        let built_in = TOOLS.into_iter().filter(|(tool, _)| self.has(*tool));
+        let built_in = built_in.map(|(_, name)| (name, false, Reach::Own));
+        let plugins = rules.surroundings.tools.iter();
+        let plugins = plugins.map(|it| (it.definition.name.as_str(), it.owner_only, it.reach));
+        let is_offered = safety::offer(rules.config(), caller);
+        let tools = built_in.chain(plugins);
+        tools.filter(|&(name, only, reach)| is_offered(name, only, reach)).map(|it| it.0).collect()
     }
 
     fn has(self, tool: SessionTool) -> bool {
@@ -57,12 +60,22 @@ impl Role {
     }
 }
 
-fn define(rules: &Rules, tool: SessionTool, name: &str) -> ToolDefinition {
+impl Recipe<'_> {
+    pub(super) fn definitions(&self, rules: &Rules) -> Vec<ToolDefinition> {
+        let definition = |name: &&str| match TOOLS.iter().find(|(_, listed)| listed == name) {
+            Some((tool, _)) => Some(define(*tool, name, self.takes_attachments)),
+            None => rules.tool(name).map(|tool| tool.definition.clone()),
+        };
+        self.tools.iter().filter_map(definition).collect()
+    }
+}
+
+fn define(tool: SessionTool, name: &str, takes_attachments: bool) -> ToolDefinition {
     let text = json!({ "type": "string" });
     let (description, properties, required): (_, _, &[&str]) = match tool {
         SessionTool::Spawn => (
             "Hand a task to a subagent that works in the background. Returns at once. The result reaches you later as a new message.",
-            spawn_properties(rules),
+            spawn_properties(takes_attachments),
             &["task"],
         ),
         SessionTool::Yield => {
@@ -98,7 +111,7 @@ fn define(rules: &Rules, tool: SessionTool, name: &str) -> ToolDefinition {
     ToolDefinition { name: name.to_owned(), description: description.to_owned(), parameters }
 }
 
-fn spawn_properties(rules: &Rules) -> Value {
+fn spawn_properties(takes_attachments: bool) -> Value {
     let text = json!({ "type": "string" });
     let mut properties = json!({
         "task": { "type": "string", "description": "The whole task. The subagent sees nothing else." },
@@ -110,7 +123,7 @@ fn spawn_properties(rules: &Rules) -> Value {
         "thread": { "type": "boolean", "description": "Hand this conversation over to it." },
         "expectsCompletionMessage": { "type": "boolean" },
     });
-    if rules.config.tools.sessions_spawn.attachments.enabled {
+    if takes_attachments {
         let file = json!({ "type": "object", "properties": { "name": text, "content": text } });
         properties["attachments"] = json!({ "type": "array", "items": file });
     }

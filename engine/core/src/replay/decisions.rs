@@ -3,12 +3,14 @@
 use clawtrail_projections::State;
 use clawtrail_schemas::events::{
     CooldownStarted, DropReason, MessageDropped, MessageReceived, PlanRequest, SpawnRequest,
+    ToolFacts,
 };
-use clawtrail_schemas::{Actor, Address, PeerKind, Record, SessionKey};
+use clawtrail_schemas::{Actor, Address, CommandLine, PeerKind, Record, SessionKey};
 
-use super::Verdict;
+use super::{Fate, Verdict};
 use crate::door::{Knock, Words};
 use crate::route::Target;
+use crate::safety::{self, Case};
 use crate::spawn::Allowance;
 use crate::{Rules, cooldown, delivery};
 
@@ -114,6 +116,24 @@ impl Court<'_> {
             None => None,
         };
         Some(Verdict::Planned { address, split })
+    }
+
+    pub fn tool(
+        self,
+        session: &SessionKey,
+        tool: &str,
+        given: &ToolFacts,
+        command: Option<&CommandLine>,
+    ) -> Option<Verdict> {
+        let case = Case { session, turn: self.state.lanes.turn(session)?, tool, given, command };
+        let (fate, ground) = match safety::judge(self.rules, self.state, &case).0 {
+            safety::Verdict::Run(ground) => (Fate::Runs, Some(ground)),
+            safety::Verdict::Examine => (Fate::Examined, None),
+            safety::Verdict::Ask(ground) => (Fate::Asks, Some(ground)),
+            safety::Verdict::Refuse(ground) => (Fate::Refused, Some(ground)),
+        };
+        let (rule, layer) = (ground.map(|it| it.rule), ground.and_then(|it| it.layer));
+        Some(Verdict::Tool { tool: tool.to_owned(), fate, rule, layer })
     }
 
     pub fn cooldown(self, record: &Record, started: &CooldownStarted) -> Verdict {

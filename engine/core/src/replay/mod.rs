@@ -5,16 +5,16 @@
 mod decisions;
 mod verdict;
 
-pub use verdict::{Difference, Verdict};
+pub use verdict::{Difference, Fate, Verdict};
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use clawtrail_projections::State;
+use clawtrail_projections::{State, Step};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{
     ChannelRule, ConfigApplied, CooldownContinued, DeliveryPlanned, DeliverySuppressed,
-    GatewayStarted, Suppression,
+    GatewayStarted, Suppression, ToolFinished, ToolVerdict,
 };
 use clawtrail_schemas::{Address, ChannelId, Content, Event, Record, Seq};
 
@@ -171,16 +171,47 @@ impl<Text> Replayer<Text> {
                 let recorded = Verdict::Rests { stats: started.stats.clone() };
                 (recorded, court.map(|court| court.cooldown(record, started)))
             }
+            Event::ToolStarted(it) => self.tool(record, &it.tool, Fate::Runs, &it.verdict),
+            Event::ToolFinished(ToolFinished { granted: Some(it), .. }) => {
+                self.tool(record, &it.tool, Fate::Runs, &it.verdict)
+            }
+            Event::ApprovalRequested(it) => self.tool(record, &it.tool, Fate::Asks, &it.verdict),
+            Event::ToolRefused(it) if !it.by_tool => {
+                self.tool(record, &it.tool, Fate::Refused, &it.verdict)
+            }
             _ => return None,
         };
         Some(Decided { seq: record.seq, kind: record.event.kind(), recorded, replayed })
     }
 
-    fn plan(&self, record: &Record, planned: &DeliveryPlanned) -> Option<Verdict> {
-        let text = || {
-            let (_, text) = self.recent_texts.iter().rfind(|(seq, _)| *seq == planned.text)?;
-            Some((self.decode)(text)?.text().to_owned())
+    /// What was decided, and what is decided now.
+    fn tool(
+        &self,
+        record: &Record,
+        tool: &str,
+        fate: Fate,
+        ToolVerdict { rule, layer, given, .. }: &ToolVerdict,
+    ) -> (Verdict, Option<Verdict>) {
+        let content = given.is_command.then(|| self.recent(record.seq)).flatten();
+        let command = content.as_ref().and_then(Content::command);
+        let replay = || {
+            let session = record.session.as_ref()?;
+            let turn = self.state.lanes.turn(session)?;
+            let was_read =
+                matches!(turn.step, Step::Examining(_)) && !self.state.is_orphan(turn.last);
+            let is_erased = was_read && command.is_none();
+            self.court().filter(|_| !is_erased)?.tool(session, tool, given, command)
         };
+        (Verdict::Tool { tool: tool.to_owned(), fate, rule: Some(*rule), layer: *layer }, replay())
+    }
+
+    fn recent(&self, seq: Seq) -> Option<Content> {
+        let (_, text) = self.recent_texts.iter().rfind(|(recent, _)| *recent == seq)?;
+        (self.decode)(text)
+    }
+
+    fn plan(&self, record: &Record, planned: &DeliveryPlanned) -> Option<Verdict> {
+        let text = || Some(self.recent(planned.text)?.text().to_owned());
         match &planned.request {
             Some(request) => self.court()?.send(record, request, text),
             None => {

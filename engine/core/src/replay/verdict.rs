@@ -3,7 +3,8 @@
 use std::fmt;
 
 use clawtrail_schemas::events::{
-    DropReason, MatchedBy, Purpose, RouteDecided, RouteStep, SpawnRefusal, Split, Stats, code,
+    DropReason, MatchedBy, PolicyLayer, Purpose, RouteDecided, RouteStep, SafetyRule, SpawnRefusal,
+    Split, Stats, code,
 };
 use clawtrail_schemas::{Address, AgentId, Seq, SessionKey};
 use serde::Serialize;
@@ -43,6 +44,24 @@ pub enum Verdict {
     Rests {
         stats: Stats,
     },
+    Tool {
+        tool: String,
+        fate: Fate,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        rule: Option<SafetyRule>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        layer: Option<PolicyLayer>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Fate {
+    Runs,
+    /// It would depend on a reading of the command that was never made.
+    Examined,
+    Asks,
+    Refused,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -83,6 +102,7 @@ impl Verdict {
             (Self::Routed { session, .. }, Self::Routed { session: other, .. }) => session == other,
             (Self::Dropped { .. }, Self::Dropped { .. })
             | (Self::Refused { .. }, Self::Refused { .. }) => true,
+            (Self::Tool { fate, .. }, Self::Tool { fate: other, .. }) => fate == other,
             _ => self == other,
         }
     }
@@ -122,6 +142,19 @@ impl fmt::Display for Verdict {
             }
             Self::Suppressed { .. } => write!(f, "held back by the send policy"),
             Self::Unsendable => write!(f, "not sent, for lack of an address"),
+            Self::Tool { tool, fate, rule, layer } => {
+                let fate = match fate {
+                    Fate::Runs => "runs",
+                    Fate::Examined => "is judged by its command line",
+                    Fate::Asks => "waits for approval",
+                    Fate::Refused => "is refused",
+                };
+                let ground = rule.iter().map(code).chain(layer.iter().map(code));
+                match ground.collect::<Vec<_>>().join(", ") {
+                    ground if ground.is_empty() => write!(f, "{tool} {fate}"),
+                    ground => write!(f, "{tool} {fate} ({ground})"),
+                }
+            }
             Self::Rests { stats } => {
                 let length =
                     stats.until().zip(stats.last_failure_at).map(|(end, now)| end.since(now));

@@ -107,6 +107,7 @@ pub(crate) fn spawn(
         quiet: key.is_some() || arguments.expects_completion_message == Some(false),
         source: why.event(),
         origin: origin.clone(),
+        above: agents_above(trail, parent, &agent),
     };
 
     let seq = trail.emit(Draft::caused(
@@ -124,6 +125,11 @@ pub(crate) fn spawn(
         conversation::bind(trail, &child, seq, &origin.reply_to);
     }
     Ok(Granted { seq, run, child })
+}
+
+fn agents_above(trail: &Trail, parent: &SessionKey, child: &AgentId) -> Vec<AgentId> {
+    let all = trail.session(parent).above().iter().cloned().chain([parent.agent()]);
+    all.filter(|agent| agent != child).collect()
 }
 
 /// Returns the model that was asked for, if any.
@@ -151,7 +157,7 @@ fn check(
         return Err("another agent may not read this conversation; leave `context` out".to_owned());
     }
     check_attachments(
-        &trail.config().tools.sessions_spawn.attachments,
+        &trail.config().attachments(&parent.agent()),
         arguments.attachments.as_deref().unwrap_or_default(),
     )?;
     let asked = arguments.model.as_deref().filter(|model| !model.trim().is_empty());

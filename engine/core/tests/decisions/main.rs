@@ -1,9 +1,12 @@
 //! The core on a fake clock, with a vector for a log.
 
 mod admission;
+mod approvals;
+mod commands;
 mod compaction;
 mod deliveries;
 mod failover;
+mod policy;
 mod prompts;
 mod queues;
 mod replay;

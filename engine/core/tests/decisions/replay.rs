@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::world::{World, calls, in_group, text};
 
 /// Returns how many decisions were checked and skipped, and each difference's type and cause.
-fn replay(log: &[Entry], what_if: Option<Value>) -> (u64, u64, Vec<String>) {
+pub fn replay(log: &[Entry], what_if: Option<Value>) -> (u64, u64, Vec<String>) {
     let what_if =
         what_if.map(|changes| Arc::new(serde_json::from_value(World::config(changes)).unwrap()));
     let mut replayer =
@@ -36,10 +36,10 @@ fn busy_world() -> World {
 #[test]
 fn a_log_replays_to_the_same_decisions_by_its_own_config_or_an_equal_one() {
     let log = busy_world().log;
-    assert_eq!(replay(&log, None), (7, 0, vec![]));
+    assert_eq!(replay(&log, None), (8, 0, vec![]));
     let same_effect =
         json!({ "bindings": [{ "agentId": "main", "match": { "channel": "webhook" } }] });
-    assert_eq!(replay(&log, Some(same_effect)), (7, 0, vec![]));
+    assert_eq!(replay(&log, Some(same_effect)), (8, 0, vec![]));
 }
 
 #[test]
@@ -130,5 +130,5 @@ fn only_what_needs_erased_words_is_skipped() {
     log.iter_mut()
         .filter(|entry| entry.record.session.is_some())
         .for_each(|entry| entry.content = None);
-    assert_eq!(replay(&log, None), (6, 1, vec![]));
+    assert_eq!(replay(&log, None), (7, 1, vec![]));
 }

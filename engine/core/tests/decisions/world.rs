@@ -8,7 +8,9 @@ use clawtrail_core::{
     ProviderRule, Receipt, Rules, Source, Start, Surroundings, ToolRule, Work,
 };
 use clawtrail_projections::{Session, State};
+use clawtrail_schemas::events::Reach;
 use clawtrail_schemas::step::{ModelError, ModelReply};
+use clawtrail_schemas::workspace::Touch;
 use clawtrail_schemas::{
     AccountId, Content, Entry, Event, Inbound, Peer, PeerKind, Record, Seq, Timestamp,
     ToolDefinition,
@@ -43,22 +45,29 @@ impl World {
         config
     }
 
-    pub fn new(changes: Value) -> Self {
+    fn rules(changes: Value) -> Rules {
         let config = Self::config(changes);
-        let tool = |name: &str, side_effects| ToolRule {
+        let tool = |name: &str, side_effects, reach| ToolRule {
             definition: ToolDefinition {
                 name: name.into(),
                 description: String::new(),
                 parameters: json!({}),
             },
             side_effects,
+            owner_only: name == "gateway",
+            reach,
         };
         let channel = |name: &str, exact_ids| {
             (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit: None })
         };
         let (channels, tools) = (
             [channel("webhook", true), channel("slack", false)],
-            vec![tool("read", false), tool("write", true)],
+            vec![
+                tool("read", false, Reach::Path(Touch::Read)),
+                tool("write", true, Reach::Path(Touch::Write)),
+                tool("exec", true, Reach::Command),
+                tool("gateway", true, Reach::Own),
+            ],
         );
         let provider = |(name, keys): (&str, &[&str])| {
             let profile = |key| ProfileRule {
@@ -71,11 +80,15 @@ impl World {
             )
         };
         let providers = PROVIDERS.map(provider).into();
-        let rules = Rules::new(
+        Rules::new(
             Arc::new(serde_json::from_value(config.clone()).unwrap()),
             config,
             Surroundings { channels: channels.into(), tools, providers, ..Surroundings::default() },
-        );
+        )
+    }
+
+    pub fn new(changes: Value) -> Self {
+        let rules = Self::rules(changes);
         let engine = Engine::new(rules.clone(), State::default());
         let mut world = Self {
             log: Vec::new(),
@@ -86,6 +99,16 @@ impl World {
         };
         world.crash();
         world
+    }
+
+    /// An edit that takes effect at the next start.
+    pub fn edit(&mut self, changes: Value) {
+        self.rules = Self::rules(changes);
+    }
+
+    pub fn reload(&mut self, changes: Value) {
+        self.edit(changes);
+        self.run(vec![Command::Reconfigure(Ok(Box::new(self.rules.clone())))]);
     }
 
     /// Loses all but the log, and starts again.

@@ -22,6 +22,7 @@ pub struct Deliveries {
     /// The events that a chat may be told of, once, and the sessions that each chat has written to.
     news: HashSet<Seq>,
     chats: HashSet<(Option<SessionKey>, Address)>,
+    latest_request: Option<Seq>,
     unsent: BTreeMap<Seq, Delivery>,
     /// The delivery and part that each attempt is for.
     attempts: HashMap<Seq, Part>,
@@ -117,6 +118,14 @@ impl Deliveries {
             {
                 let chat = (record.session.clone(), planned.address.clone());
                 assert!(self.chats.contains(&chat), "{seq} tells a chat of another's session");
+            }
+            Event::ApprovalRequested(_) => self.latest_request = Some(seq),
+            Event::DeliveryPlanned(planned)
+                if record.cause.is_some() && record.cause == self.latest_request =>
+            {
+                let has_written = self.chats.iter().any(|(_, chat)| *chat == planned.address);
+                let is_target = planned.address.to.as_str() == "cy";
+                assert!(has_written || is_target, "{seq} shows a command to a bystander");
             }
             Event::TurnStarted(started) => drop(self.lanes.insert(seq, started.lane)),
             Event::TurnEnded(ended) if self.lanes[&ended.turn] == Lane::Main => {

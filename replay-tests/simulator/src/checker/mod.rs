@@ -9,6 +9,7 @@ mod runs;
 mod settlements;
 mod steps;
 mod tokens;
+mod tools;
 mod turns;
 
 use std::collections::HashMap;
@@ -35,6 +36,7 @@ pub struct Checker {
     steps: steps::Steps,
     keys: keys::Keys,
     tokens: tokens::Tokens,
+    tools: tools::Tools,
     contexts: contexts::Contexts,
     deliveries: deliveries::Deliveries,
 }
@@ -52,6 +54,7 @@ impl Checker {
         self.steps.committed(entry);
         self.keys.committed(record);
         self.tokens.committed(record);
+        self.tools.committed(entry, &self.config);
         self.contexts.committed(record);
         self.deliveries.committed(record);
     }
@@ -82,6 +85,7 @@ impl Checker {
         if !self.replayed.stopped {
             self.turns.round_is_over(self.replayed.at, &self.config, &self.runs);
             self.keys.round_is_over(self.replayed.at);
+            self.tools.round_is_over(self.replayed.at);
         }
     }
 

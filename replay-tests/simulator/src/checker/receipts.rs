@@ -67,6 +67,8 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::ClearCooldown(_) => (None, &["cooldown.ended", "cooldown.reset"]),
         Operation::IssueToken(_) => (None, &["token.issued"]),
         Operation::RevokeToken(_) => (None, &["token.revoked"]),
+        Operation::ResolveApproval { .. } => (None, &["approval.resolved"]),
+        Operation::RevokeApproval(_) => (None, &["approval.revoked"]),
         Operation::Kill(_) => (None, &["subagent.ended"]),
         Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
         Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),

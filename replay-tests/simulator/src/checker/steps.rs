@@ -7,7 +7,7 @@ use clawtrail_core::{ModelCall, ToolRun, Work};
 use clawtrail_schemas::events::{Dispatch, ToolOutcome};
 use clawtrail_schemas::{Content, Entry, Event, Seq, SessionKey};
 
-use crate::config::WRITING_TOOL;
+use crate::config::READING_TOOL;
 use crate::log::Log;
 
 #[derive(Default)]
@@ -16,6 +16,7 @@ pub struct Steps {
     recorded: BTreeSet<Seq>,
     /// The model or tool step whose result each session would take.
     awaited: HashMap<SessionKey, Seq>,
+    examining: HashMap<SessionKey, Seq>,
     /// By call id.
     tool_results: HashMap<String, Seq>,
     calls_with_effects: HashSet<String>,
@@ -30,19 +31,30 @@ impl Steps {
             Event::DeliveryPlanned(_)
             | Event::DeliveryStarted(_)
             | Event::ModelRequested(_)
+            | Event::ToolProposed(_)
             | Event::ToolStarted(_) => drop(self.recorded.insert(seq)),
             _ => {}
         }
         let Some(session) = &record.session else { return };
         match &record.event {
-            Event::ModelRequested(_) | Event::ToolStarted(_) => {
+            Event::ModelRequested(_) | Event::ToolStarted(_) | Event::ToolProposed(_) => {
+                // A command's verdict is what comes of the step that read it.
+                if self.examining.remove(session) == record.cause {
+                    self.awaited.remove(session);
+                }
+                if let Event::ToolProposed(_) = record.event {
+                    self.examining.insert(session.clone(), seq);
+                }
                 let earlier = self.awaited.insert(session.clone(), seq);
                 assert_eq!(earlier, None, "{seq} begins while another step is in flight");
             }
             Event::ModelResponded(_) => {
                 assert_eq!(self.awaited.remove(session), record.cause, "{seq} is a stale result");
             }
-            Event::ModelFailed(_) | Event::ToolFinished(_) => {
+            Event::ModelFailed(_)
+            | Event::ToolFinished(_)
+            | Event::ToolRefused(_)
+            | Event::ApprovalRequested(_) => {
                 let awaited = self.awaited.remove(session);
                 assert!(awaited.is_none() || awaited == record.cause, "{seq} is a stale result");
             }
@@ -66,6 +78,7 @@ impl Steps {
             Work::Cancel(_) => return,
             Work::CallModel(_) => &["model.requested"],
             Work::RunTool(_) | Work::ReadHistory(_) => &["tool.started"],
+            Work::Examine(_) => &["tool.proposed"],
             Work::Send(_) => &["delivery.planned", "delivery.started"],
         };
         let kind = log.get(step).map(|entry| entry.record.event.kind());
@@ -85,7 +98,7 @@ impl Steps {
     fn check_tool(&mut self, ToolRun { step, call, .. }: &ToolRun) {
         let has_result = self.tool_results.get(&call.id).is_some_and(|result| result < step);
         assert!(!has_result, "step {step} repeats a call that has its result");
-        let is_safe = call.name != WRITING_TOOL || self.calls_with_effects.insert(call.id.clone());
+        let is_safe = call.name == READING_TOOL || self.calls_with_effects.insert(call.id.clone());
         assert!(is_safe, "step {step} repeats a call with side effects");
     }
 }

@@ -40,7 +40,9 @@ fn scope_for(event: &Event) -> Option<TokenScope> {
         | Event::TokenRevoked(_)
         | Event::SessionErased(_)
         | Event::ContentErased(_) => None,
-        Event::PairingResolved(_) => Some(TokenScope::Approve),
+        Event::PairingResolved(_) | Event::ApprovalResolved(_) | Event::ApprovalRevoked(_) => {
+            Some(TokenScope::Approve)
+        }
         _ => Some(TokenScope::Operate),
     }
 }

@@ -28,6 +28,8 @@ struct Turn {
     id: Seq,
     lane: Lane,
     deadline: Timestamp,
+    /// Since when it has waited for a person, and whether they have answered.
+    parked: Option<(Timestamp, bool)>,
 }
 
 impl Turns {
@@ -35,9 +37,12 @@ impl Turns {
         let seq = record.seq;
         if let Event::GatewayStarted(started) = &record.event {
             let downtime = Duration::from_millis(started.downtime_ms);
-            self.running.values_mut().for_each(|turn| turn.deadline = turn.deadline + downtime);
+            for turn in self.running.values_mut().filter(|turn| turn.parked.is_none()) {
+                turn.deadline = turn.deadline + downtime;
+            }
         }
         let Some(session) = &record.session else { return };
+        self.follow_approval(session, record, config);
         let is_in_turn = self.running.contains_key(session);
         let mut enqueue = |message, quiet_until| {
             let queue = self.unread.entry(session.clone()).or_default();
@@ -62,7 +67,8 @@ impl Turns {
                 assert_eq!(record.cause, oldest, "{seq} does not begin with the oldest input");
                 let quiet_until = self.read(session, record);
                 assert!(quiet_until <= Some(record.at), "{seq} does not wait for quiet");
-                let turn = Turn { id: seq, lane: started.lane, deadline: started.deadline };
+                let turn =
+                    Turn { id: seq, lane: started.lane, deadline: started.deadline, parked: None };
                 self.running.insert(session.clone(), turn);
             }
             Event::TurnSteered(_) => {
@@ -92,7 +98,13 @@ impl Turns {
 
     pub fn round_is_over(&self, now: Timestamp, config: &Config, runs: &Runs) {
         for turn in self.running.values() {
-            assert!(turn.deadline > now, "turn {} outlives its deadline", turn.id);
+            match turn.parked {
+                None => assert!(turn.deadline > now, "turn {} outlives its deadline", turn.id),
+                Some((_, true)) => {
+                    assert!(!self.has_room(turn.lane, config), "turn {} does not go on", turn.id)
+                }
+                Some((_, false)) => {}
+            }
         }
         for (session, queue) in &self.unread {
             let is_ready = !self.running.contains_key(session)
@@ -114,7 +126,23 @@ impl Turns {
             Lane::Main => config.agents.defaults.max_concurrent,
             Lane::Subagent => config.agents.defaults.subagents.max_concurrent,
         };
-        self.running.values().filter(|turn| turn.lane == lane).count() < width.get() as usize
+        let in_slots = self.running.values().filter(|it| it.lane == lane && it.parked.is_none());
+        in_slots.count() < width.get() as usize
+    }
+
+    fn follow_approval(&mut self, session: &SessionKey, record: &Record, config: &Config) {
+        let Some(&Turn { lane, parked, .. }) = self.running.get(session) else { return };
+        let has_room = self.has_room(lane, config);
+        let turn = self.running.get_mut(session).unwrap();
+        match (&record.event, parked) {
+            (Event::ApprovalRequested(_), _) => turn.parked = Some((record.at, false)),
+            (Event::ApprovalResolved(_), Some((since, _))) => turn.parked = Some((since, true)),
+            (Event::ToolProposed(_) | Event::ToolRefused(_), Some((since, is_answered))) => {
+                assert!(is_answered && has_room, "{} goes on too soon", record.seq);
+                (turn.parked, turn.deadline) = (None, turn.deadline + record.at.since(since));
+            }
+            _ => {}
+        }
     }
 
     /// Returns until when the inputs that it reads asked for quiet.

@@ -2,7 +2,7 @@
 
 use clawtrail_core::route::Target;
 use clawtrail_schemas::events::PairingRequested;
-use clawtrail_schemas::{Event, Record, Seq, SessionKey, TokenName};
+use clawtrail_schemas::{ApprovalId, Event, Record, Seq, SessionKey, TokenName};
 
 use crate::config::AGENTS;
 use crate::dice::Dice;
@@ -18,6 +18,7 @@ pub struct Known {
     pub troubled_deliveries: Vec<Seq>,
     pub checkpoints: Vec<(SessionKey, Seq)>,
     pub pairings: Vec<PairingRequested>,
+    pub approvals: Vec<ApprovalId>,
     pub tokens: Vec<TokenName>,
 }
 
@@ -35,6 +36,7 @@ impl Known {
             (Event::DeliveryFailed(failed), _) => self.troubled_deliveries.push(failed.delivery),
             (Event::DeliveryExpired(expired), _) => self.troubled_deliveries.push(expired.delivery),
             (Event::PairingRequested(requested), _) => self.pairings.push(requested.clone()),
+            (Event::ApprovalRequested(requested), _) => self.approvals.push(requested.id.clone()),
             (Event::TokenIssued(issued), _) => self.tokens.push(issued.name.clone()),
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! Everything outside the engine: people, operators, and the runners of steps.
 
+mod answers;
 mod known;
 mod messages;
 mod operations;
@@ -55,7 +56,7 @@ impl Traffic {
 
     pub fn next(&mut self, dice: &mut Dice, log: &Log) -> Command {
         if let Some(work) = dice.maybe(5, &self.over) {
-            return results::draw(dice, &work, &self.known, &self.habits);
+            return results::draw(dice, &work, &self.known, &self.habits, log);
         }
         if let Some(repeat) = dice.maybe(4, &self.requests) {
             return repeat;
@@ -68,12 +69,14 @@ impl Traffic {
         if dice.percent(self.habits.results)
             && let Some(work) = dice.take(&mut self.in_flight)
         {
-            let result = results::draw(dice, &work, &self.known, &self.habits);
+            let result = results::draw(dice, &work, &self.known, &self.habits, log);
             self.over.push(work);
             return result;
         }
         let key = (self.requests.len() as u64).into();
-        let request = if dice.percent(self.habits.operations) {
+        let request = if let Some(answer) = answers::draw(dice, &key, &self.known) {
+            answer
+        } else if dice.percent(self.habits.operations) {
             Command::Operate(self.known.token(dice), operations::draw(dice, key, &self.known, log))
         } else {
             Command::Receive(messages::draw(dice, key, &self.known, &self.habits))
@@ -82,8 +85,8 @@ impl Traffic {
         request
     }
 
-    pub fn finish_everything(&mut self) -> Vec<Command> {
-        let results = self.in_flight.drain(..).map(|work| results::success(&work));
+    pub fn finish_everything(&mut self, log: &Log) -> Vec<Command> {
+        let results = self.in_flight.drain(..).map(|work| results::success(&work, log));
         results.chain(self.unacknowledged.drain(..)).collect()
     }
 

@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use clawtrail_core::{Command, HistoryRead, ToolRun, Work};
-use clawtrail_schemas::events::{FailureReason, Rejected, StopReason};
-use clawtrail_schemas::step::{ModelError, ModelReply, SendError};
-use clawtrail_schemas::{SessionKey, ToolCall};
+use clawtrail_core::{Command, Examination, Examined, HistoryRead, ToolRun, Work};
+use clawtrail_schemas::events::{FailureReason, Rejected, SafetyRule, StopReason};
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolError};
+use clawtrail_schemas::{CommandLine, Digest, Place, Program, Seq, SessionKey, ToolCall};
 use serde_json::json;
 
 use super::Habits;
 use super::known::Known;
 use super::operations::{RECIPIENTS, spawn_arguments, words};
-use crate::config::{CHANNELS, READING_TOOL, WRITING_TOOL};
+use crate::config::{
+    CHANNELS, COMMAND_TOOL, LISTED_PROGRAM, OWNERS_TOOL, READING_TOOL, WRITING_TOOL,
+};
 use crate::dice::Dice;
+use crate::log::Log;
+
+const PATHS: [&str; 6] = ["a", "a", "b/c", "../d", "AGENTS.md", "MEMORY.md"];
 
 const MODEL_FAILURES: [FailureReason; 11] = [
     FailureReason::Billing,
@@ -28,7 +33,7 @@ const MODEL_FAILURES: [FailureReason; 11] = [
     FailureReason::ContextOverflow,
 ];
 
-pub fn success(work: &Work) -> Command {
+pub fn success(work: &Work, log: &Log) -> Command {
     match work.clone() {
         Work::CallModel(call) => Command::ModelDone {
             session: call.session,
@@ -40,6 +45,7 @@ pub fn success(work: &Work) -> Command {
         | Work::ReadHistory(HistoryRead { session, step, .. }) => {
             Command::ToolDone { session, step, output: Ok("It worked.".to_owned()) }
         }
+        Work::Examine(examination) => examine(examination, log),
         Work::Send(sending) => {
             Command::SendDone { delivery: sending.delivery, step: sending.step, result: Ok(()) }
         }
@@ -47,8 +53,8 @@ pub fn success(work: &Work) -> Command {
     }
 }
 
-pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Command {
-    let mut command = success(work);
+pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits, log: &Log) -> Command {
+    let mut command = success(work, log);
     match (&mut command, dice.percent(habits.failures)) {
         (Command::ModelDone { result, .. }, true) => {
             *result = Err(model_error(dice));
@@ -56,7 +62,11 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Com
         (Command::ModelDone { result, session, .. }, false) => {
             *result = Ok(reply(dice, session, known, habits));
         }
-        (Command::ToolDone { output, .. }, true) => *output = Err("It failed.".to_owned()),
+        (Command::ToolDone { output, .. }, true) => *output = Err(tool_error(dice)),
+        (Command::ToolExamined { result, .. }, true) => *result = Err(tool_error(dice)),
+        (Command::ToolExamined { result: Ok(examined), .. }, false) if dice.percent(10) => {
+            (examined.command.files, examined.same_as) = (Some(Digest::of(b"edited")), Vec::new())
+        }
         (Command::ToolDone { output, .. }, false) if dice.percent(30) => {
             *output = Ok("A long result. ".repeat(dice.pick(&[50, 600])))
         }
@@ -67,6 +77,33 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits) -> Com
         _ => {}
     }
     command
+}
+
+fn examine(Examination { run, approved }: Examination, log: &Log) -> Command {
+    let ToolRun { session, step, call, leeway } = run;
+    let name = call.arguments.trim_matches('"').to_owned();
+    let program = Program {
+        name: name.clone(),
+        path: None,
+        arguments: Vec::new(),
+        expands: false,
+        launches: false,
+    };
+    let command = Box::new(CommandLine {
+        text: name,
+        workdir: "/workspace".to_owned(),
+        place: if leeway.sandboxed { Place::Bubblewrap } else { Place::Host },
+        programs: Some(vec![program]),
+        files: None,
+    });
+    let is_same = |request: &Seq| log.content(*request).command() == Some(&command);
+    let same_as = approved.into_iter().filter(is_same).collect();
+    Command::ToolExamined { session, step, result: Ok(Examined { command, same_as }) }
+}
+
+fn tool_error(dice: &mut Dice) -> ToolError {
+    let rule = dice.maybe(30, &[SafetyRule::OutsideWorkspace, SafetyRule::NoSandbox]);
+    rule.map_or("It failed.".into(), ToolError::refused)
 }
 
 fn model_error(dice: &mut Dice) -> ModelError {
@@ -95,7 +132,7 @@ fn reply(dice: &mut Dice, session: &SessionKey, known: &Known, habits: &Habits) 
 
 fn call(dice: &mut Dice, session: &SessionKey, known: &Known) -> ToolCall {
     let child = known.child_of(dice, session);
-    let (name, arguments) = match dice.roll(0..=19) {
+    let (name, arguments) = match dice.roll(0..=24) {
         0..7 => ("sessions_spawn", json!(spawn_arguments(dice))),
         7 | 8 => ("sessions_yield", json!({})),
         9 => ("subagents", json!({ "action": "cancel", "sessionKey": child })),
@@ -109,8 +146,10 @@ fn call(dice: &mut Dice, session: &SessionKey, known: &Known) -> ToolCall {
             let names = ["subagents", "agents_list", "sessions_list", "session_status", "unknown"];
             (dice.pick(&names), json!({}))
         }
-        15..18 => (READING_TOOL, json!({})),
-        _ => (WRITING_TOOL, json!({})),
+        15..18 => (READING_TOOL, json!({ "path": dice.pick(&PATHS) })),
+        18 | 19 => (WRITING_TOOL, json!({ "path": dice.pick(&PATHS) })),
+        20 => (OWNERS_TOOL, json!({})),
+        _ => (COMMAND_TOOL, json!(dice.pick(&[LISTED_PROGRAM, "rm", "make"]))),
     };
     let arguments = if dice.percent(2) { "{ cut".to_owned() } else { arguments.to_string() };
     ToolCall { name: name.to_owned(), arguments, ..ToolCall::default() }

@@ -3,6 +3,7 @@
 mod delivery;
 mod door;
 mod model;
+mod safety;
 mod words;
 mod work;
 
@@ -43,6 +44,9 @@ fn what_happened(record: &Record) -> String {
         Event::ConfigApplied(applied) => format!("config {} is now in force", applied.config),
         Event::ConfigRejected(rejected) => {
             format!("an edit is refused, and config {} stays in force", rejected.config)
+        }
+        Event::PolicyChanged(changed) => {
+            format!("config {} changes {}", changed.config, changed.keys.join(", "))
         }
         Event::PromptDefined(_) => "a new system prompt is recorded".to_owned(),
         Event::GatewayStarted(started) => format!("the gateway {}", start(started)),
@@ -88,7 +92,22 @@ fn what_happened(record: &Record) -> String {
         Event::TurnStarted(started) => work::turn_started(record, started),
         Event::TurnSteered(_) => format!("the running turn also reads {}", work::read_by(record)),
         Event::TurnEnded(ended) => work::turn_ended(record, ended),
-        Event::ToolStarted(started) => format!("the tool {} runs", started.tool),
+        Event::ToolProposed(proposed) => format!("the command for {} is read", proposed.tool),
+        Event::ToolRefused(refused) => {
+            format!("the tool {} is refused, as {}", refused.tool, safety::ground(&refused.verdict))
+        }
+        Event::ApprovalRequested(asked) => {
+            format!(
+                "request {} waits for approval, as {}",
+                asked.id,
+                safety::ground(&asked.verdict)
+            )
+        }
+        Event::ApprovalResolved(resolved) => safety::resolved(record, resolved),
+        Event::ApprovalRevoked(revoked) => {
+            format!("what request {} allowed must ask again", revoked.id)
+        }
+        Event::ToolStarted(started) => safety::started(started),
         Event::ToolFinished(finished) => work::tool_finished(finished.outcome).to_owned(),
         Event::SpawnGranted(granted) => {
             format!("a subagent is spawned, as agent {}", granted.child.agent())
@@ -190,6 +209,7 @@ pub(super) fn live_work(work: &LiveWork) -> String {
         (work.turns, "open turn", "open turns"),
         (work.model_calls, "model call in flight", "model calls in flight"),
         (work.tool_calls, "tool call in flight", "tool calls in flight"),
+        (work.approvals, "command awaiting approval", "commands awaiting approval"),
         (work.pending_subagents, "pending subagent", "pending subagents"),
         (work.running_subagents, "running subagent", "running subagents"),
         (work.unannounced_results, "unannounced result", "unannounced results"),

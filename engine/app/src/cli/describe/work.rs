@@ -69,6 +69,7 @@ pub(super) fn tool_finished(outcome: ToolOutcome) -> &'static str {
     match outcome {
         ToolOutcome::Ok => "the tool returns",
         ToolOutcome::Error => "the tool fails",
+        ToolOutcome::Refused => "the model is told of the refusal",
         ToolOutcome::Yielded => "the agent waits for its subagents",
         ToolOutcome::Unknown => "the tool was cut off, and may or may not have had its effect",
         ToolOutcome::Skipped => "the tool is not run",

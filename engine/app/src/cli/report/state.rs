@@ -56,6 +56,7 @@ fn turn_line(turn: &TurnView, now: Timestamp) -> String {
         (TurnStep::NeedsModel | TurnStep::CallingModel, _) => "needs a model".to_owned(),
         (TurnStep::NeedsTool, _) => "is about to run a tool".to_owned(),
         (TurnStep::RunningTool, _) => "waits for a tool".to_owned(),
+        (TurnStep::AwaitingApproval, _) => "waits for approval".to_owned(),
         (TurnStep::Answered, _) => "has its answer".to_owned(),
     };
     let purpose = if turn.compacting { ", to compact" } else { "" };

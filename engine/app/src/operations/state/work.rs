@@ -32,7 +32,8 @@ fn turn(turn: &Turn) -> TurnView {
         step: match turn.step {
             Step::NeedsModel { .. } => TurnStep::NeedsModel,
             Step::Model => TurnStep::CallingModel,
-            Step::NeedsTool(_) => TurnStep::NeedsTool,
+            Step::NeedsTool(_) | Step::Examining(_) => TurnStep::NeedsTool,
+            Step::AwaitingApproval { .. } => TurnStep::AwaitingApproval,
             Step::Tool { .. } => TurnStep::RunningTool,
             Step::Answered => TurnStep::Answered,
         },

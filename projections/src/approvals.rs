@@ -1,0 +1,70 @@
+//! Commands that wait for a person, and those that a person has allowed for good.
+
+use std::collections::BTreeMap;
+
+use clawtrail_schemas::events::ApprovalOutcome;
+use clawtrail_schemas::{Actor, AgentId, ApprovalId, Event, Record, Seq, SessionKey, Timestamp};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Approvals {
+    pub pending: BTreeMap<ApprovalId, PendingApproval>,
+    pub standing: BTreeMap<ApprovalId, StandingApproval>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PendingApproval {
+    /// The event whose content is the command.
+    pub request: Seq,
+    pub session: SessionKey,
+    pub requested_at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+/// It holds for every session of the agent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StandingApproval {
+    pub request: Seq,
+    pub session: SessionKey,
+    pub granted_at: Timestamp,
+    pub by: Option<Actor>,
+}
+
+impl Approvals {
+    /// The requests whose commands this agent may run without asking.
+    pub fn standing_for(&self, agent: &AgentId) -> impl Iterator<Item = Seq> {
+        let of_agent = self.standing.values().filter(move |it| it.session.agent() == *agent);
+        of_agent.map(|standing| standing.request)
+    }
+
+    pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
+        match &record.event {
+            Event::ApprovalRequested(requested) => {
+                let pending = PendingApproval {
+                    request: record.seq,
+                    session: session.clone(),
+                    requested_at: record.at,
+                    expires_at: requested.expires_at,
+                };
+                self.pending.insert(requested.id.clone(), pending);
+            }
+            Event::ApprovalResolved(resolved) => {
+                if let Some(PendingApproval { request, session, .. }) =
+                    self.pending.remove(&resolved.id)
+                    && resolved.outcome == ApprovalOutcome::AllowAlways
+                {
+                    let (granted_at, by) = (record.at, record.actor.clone());
+                    let standing = StandingApproval { request, session, granted_at, by };
+                    self.standing.insert(resolved.id.clone(), standing);
+                }
+            }
+            Event::ApprovalRevoked(revoked) => drop(self.standing.remove(&revoked.id)),
+            // With its words gone, no command can be found to be the same.
+            Event::SessionErased(_) => self.standing.retain(|_, it| it.session != *session),
+            Event::ContentErased(erased) => {
+                self.standing.retain(|_, it| !erased.events.contains(&it.request))
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! `sandbox`, in `agents.defaults` and in each agent: where commands run, and what they see.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Agents, Secret};
+use crate::AgentId;
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Sandbox {
+    /// Unset, it is `all`.
+    pub mode: Option<SandboxMode>,
+    /// Unset, it is `rw`; but `none` where `mode` is written, as in OpenClaw.
+    pub workspace_access: Option<WorkspaceAccess>,
+    /// Who shares the scratch folder that stands in for the workspace. Unset, it is `agent`.
+    pub scope: Option<SandboxScope>,
+    /// Unset, it is the first of the three that works.
+    pub backend: Option<SandboxBackend>,
+    pub docker: Container,
+}
+
+impl Agents {
+    /// The agent's own settings, over the defaults.
+    pub fn sandbox(&self, agent: &AgentId) -> Sandbox {
+        let shared = self.defaults.sandbox.clone();
+        let Some(own) = self.entries.get(agent).map(|entry| entry.sandbox.clone()) else {
+            return shared;
+        };
+        Sandbox {
+            mode: own.mode.or(shared.mode),
+            workspace_access: own.workspace_access.or(shared.workspace_access),
+            scope: own.scope.or(shared.scope),
+            backend: own.backend.or(shared.backend),
+            docker: own.docker.over(shared.docker),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SandboxMode {
+    Off,
+    /// Every session but the agent's main one.
+    NonMain,
+    All,
+}
+
+/// The least first.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkspaceAccess {
+    /// Tools work in a scratch folder.
+    None,
+    Ro,
+    Rw,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxScope {
+    #[default]
+    Agent,
+    Session,
+    Shared,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxBackend {
+    Docker,
+    Podman,
+    #[serde(alias = "bwrap")]
+    Bubblewrap,
+}
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub image: Option<String>,
+    /// Unset, it is `none`.
+    pub network: Option<String>,
+    pub memory: Option<String>,
+    pub cpus: Option<f64>,
+    pub pids_limit: Option<u32>,
+    /// Variables for commands. No other of the gateway's reaches them.
+    pub env: BTreeMap<String, Secret>,
+}
+
+impl Container {
+    fn over(self, shared: Self) -> Self {
+        Self {
+            image: self.image.or(shared.image),
+            network: self.network.or(shared.network),
+            memory: self.memory.or(shared.memory),
+            cpus: self.cpus.or(shared.cpus),
+            pids_limit: self.pids_limit.or(shared.pids_limit),
+            env: shared.env.into_iter().chain(self.env).collect(),
+        }
+    }
+}
