@@ -69,7 +69,7 @@ pub enum SandboxScope {
     Shared,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxBackend {
     Docker,
@@ -81,11 +81,15 @@ pub enum SandboxBackend {
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
+    /// Unset, it is `debian:bookworm-slim`. It is never pulled.
     pub image: Option<String>,
     /// Unset, it is `none`.
     pub network: Option<String>,
-    pub memory: Option<String>,
+    /// Unset, it is `2g`.
+    pub memory: Option<MemorySize>,
+    /// Unset, it is 2.
     pub cpus: Option<f64>,
+    /// Unset, it is 512.
     pub pids_limit: Option<u32>,
     /// Variables for commands. No other of the gateway's reaches them.
     pub env: BTreeMap<String, Secret>,
@@ -101,5 +105,33 @@ impl Container {
             pids_limit: self.pids_limit.or(shared.pids_limit),
             env: shared.env.into_iter().chain(self.env).collect(),
         }
+    }
+}
+
+/// A number of bytes, or text such as `512m` or `1.5g`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum MemorySize {
+    Bytes(u64),
+    Text(String),
+}
+
+impl MemorySize {
+    /// `None` if the text is not a size.
+    pub fn bytes(&self) -> Option<u64> {
+        let text = match self {
+            Self::Bytes(bytes) => return Some(*bytes),
+            Self::Text(text) => text.trim().to_ascii_lowercase(),
+        };
+        let number = text.trim_end_matches(char::is_alphabetic);
+        let unit: u64 = match &text[number.len()..] {
+            "" | "b" => 1,
+            "k" | "kb" | "kib" => 1 << 10,
+            "m" | "mb" | "mib" => 1 << 20,
+            "g" | "gb" | "gib" => 1 << 30,
+            _ => return None,
+        };
+        let number: f64 = number.trim().parse().ok()?;
+        Some((number * unit as f64) as u64)
     }
 }
