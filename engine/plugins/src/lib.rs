@@ -3,3 +3,4 @@
 pub mod channels;
 mod http_client;
 pub mod providers;
+pub mod tools;

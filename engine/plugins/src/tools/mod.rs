@@ -1,0 +1,5 @@
+//! The tools that ship with clawtrail.
+
+mod exec;
+
+pub use exec::Exec;
