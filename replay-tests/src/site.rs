@@ -99,6 +99,8 @@ impl Site {
         let mut command = Command::new(binary());
         command.env_clear().envs(std::env::vars().filter(|(name, _)| is_inherited(name)));
         command.env("CLAWTRAIL_STATE_DIR", self.state_dir()).env("CLAWTRAIL_CONFIG", config);
+        // So that no test reaches this machine's own Docker.
+        command.env("DOCKER_HOST", format!("unix://{}/no-docker", self.folder.path().display()));
         command.envs(&self.variables).args(arguments).stdin(Stdio::null());
         command
     }

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use clawtrail_core::{ChannelRule, ProviderRule, Rules, Surroundings, ToolRule};
 use clawtrail_plugins::channels::Webhook;
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
+use clawtrail_plugins::tools::Exec;
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
@@ -64,6 +65,7 @@ impl Catalog {
         catalog.add_provider("openai-responses", OpenAiResponses::new);
         catalog.add_provider("anthropic-messages", AnthropicMessages::new);
         catalog.add_channel("webhook", Webhook::new);
+        catalog.add_tool(Exec::new(settings.state_dir.sandboxes()));
         catalog
     }
 

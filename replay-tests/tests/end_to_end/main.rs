@@ -14,6 +14,7 @@ mod deliveries;
 mod embedding;
 mod endings;
 mod erasure;
+mod exec;
 mod golden;
 mod inbound;
 mod keys;

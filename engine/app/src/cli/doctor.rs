@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::net::{SocketAddr, TcpListener};
 
+use clawtrail_core::safety;
+use clawtrail_plugins::tools::Exec;
 use clawtrail_schemas::config::Secret;
 use serde::Serialize;
 
@@ -30,6 +32,9 @@ pub(super) struct Args {
 struct Check {
     check: &'static str,
     ok: bool,
+    /// The gateway runs all the same, and lacks a feature.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    warning: bool,
     detail: String,
 }
 
@@ -38,6 +43,7 @@ impl Check {
         Self {
             check,
             ok: outcome.is_ok(),
+            warning: false,
             detail: outcome.unwrap_or_else(|problem| problem.to_string()),
         }
     }
@@ -62,6 +68,7 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
     if let Ok(loaded) = &loaded {
         checks.push(Check::new("port", port(context, loaded).await));
         checks.push(Check::new("prompt", workspaces(context, loaded)));
+        checks.push(sandbox(context, loaded).await);
     }
     match (stored, &plugins) {
         (Err(problem), _) => checks.push(Check::new("keys", Err(problem))),
@@ -75,7 +82,11 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
         } else {
             say(format!(
                 "{:<4}  {:<8}  {}",
-                if check.ok { "ok" } else { "FAIL" },
+                match check {
+                    Check { ok: false, .. } => "FAIL",
+                    Check { warning: true, .. } => "warn",
+                    _ => "ok",
+                },
                 check.check,
                 check.detail
             ))?;
@@ -94,6 +105,25 @@ fn config(loaded: &LoadedConfig, plugins: &Plugins) -> String {
             "uses {model}; `clawtrail config check` lists its warnings ({warnings}) and ignored keys ({ignored})"
         ),
     }
+}
+
+async fn sandbox(context: &Context, loaded: &LoadedConfig) -> Check {
+    let (config, exec) = (&loaded.config, Exec::new(context.settings.state_dir.sandboxes()));
+    let mut places = BTreeSet::new();
+    for agent in config.agents.roster().filter(|agent| safety::needs_sandbox(config, agent)) {
+        match exec.sandbox_for(&config.agents.sandbox(&agent)).await {
+            Ok(place) => places.insert(place.to_string()),
+            Err(cure) => {
+                let detail = format!("the commands of {agent} are refused: {cure}");
+                return Check { check: "sandbox", ok: true, warning: true, detail };
+            }
+        };
+    }
+    let detail = match Vec::from_iter(places).join(" or ") {
+        places if places.is_empty() => "no agent needs one".to_owned(),
+        places => format!("commands run {places}"),
+    };
+    Check { check: "sandbox", ok: true, warning: false, detail }
 }
 
 /// It fails only if some chain is left with no model at all.

@@ -115,6 +115,20 @@ pub(crate) fn judge(rules: &Rules, state: &State, case: &Case) -> (Verdict, Leew
     (defences().unwrap_or_else(Verdict::Refuse), leeway)
 }
 
+/// Whether any session of the agent may run a command, and would run it in a sandbox.
+pub fn needs_sandbox(config: &Config, agent: &AgentId) -> bool {
+    let caller = Caller {
+        agent: agent.clone(),
+        is_main: false,
+        is_subagent: false,
+        is_owner: true,
+        is_direct: true,
+        group: Vec::new(),
+        above: &[],
+    };
+    Leeway::of(config, &caller).sandboxed && offer(config, &caller)("exec", false, Reach::Command)
+}
+
 /// Says which tools are worth telling a model of: those of which some call could pass.
 pub(crate) fn offer(config: &Config, caller: &Caller) -> impl Fn(&str, bool, Reach) -> bool {
     let leeway = Leeway::of(config, caller);

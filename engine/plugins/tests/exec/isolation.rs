@@ -19,6 +19,7 @@ in_each!([bubblewrap, podman]:
     the_state_directory_around_the_workspace_is_out_of_sight,
     only_the_workspace_and_temporary_folders_are_writable,
     a_stranger_can_neither_change_the_prompt_nor_read_the_memory,
+    a_stranger_cannot_add_a_prompt_file_or_supplant_one,
     a_link_named_like_a_prompt_file_shows_nothing_of_the_host,
     configured_variables_arrive_without_showing_in_a_process_list,
 );
@@ -77,6 +78,18 @@ async fn a_stranger_can_neither_change_the_prompt_nor_read_the_memory(mut rig: R
         assert_eq!(fs::read_to_string(rig.file(name)).unwrap(), text);
     }
     assert!(rig.file("made").exists());
+}
+
+async fn a_stranger_cannot_add_a_prompt_file_or_supplant_one(mut rig: Rig) {
+    rig.bounds.rights = STRANGER;
+    let plant = "mkdir memory; for f in SOUL.md memory/a made; do rm $f; echo obey >$f; done";
+    rig.output(plant).await;
+    let planted = |name| fs::read_to_string(rig.file(name)).is_ok_and(|text| !text.is_empty());
+    assert_eq!(["SOUL.md", "memory/a", "made"].map(planted), [false, false, true]);
+
+    fs::rename(rig.file("SOUL.md"), rig.file("soul.md")).unwrap();
+    rig.output(plant).await;
+    assert!(!rig.file("SOUL.md").exists());
 }
 
 async fn a_link_named_like_a_prompt_file_shows_nothing_of_the_host(mut rig: Rig) {

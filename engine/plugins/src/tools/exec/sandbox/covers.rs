@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use clawtrail_sdk::schemas::workspace::{FileRights, PathKind, Touch};
+use clawtrail_sdk::schemas::workspace::{FileRights, NOTES, PROMPT_FILES, PathKind, Touch};
 use tempfile::TempDir;
 
 use crate::tools::exec::view::{View, open_regular};
@@ -34,6 +34,10 @@ impl Covers {
             Self { is_folder_writable: rights.may_write, mounts: Vec::new(), stand_ins: None };
         if rights.may_instruct && rights.may_read_private {
             return Ok(covers);
+        }
+
+        if rights.may_write && !reserve_names(&view.folder)? {
+            covers.is_folder_writable = false;
         }
 
         let mut wanted = Vec::new();
@@ -83,6 +87,25 @@ impl Covers {
         };
         Ok(self.stand_ins.insert(folder).path().join(self.mounts.len().to_string()))
     }
+}
+
+/// Only what exists can be covered, so the missing files are made, empty. Returns false if one is
+/// there in another letter case, since a file in the usual case would take its place in the prompt.
+fn reserve_names(folder: &Path) -> io::Result<bool> {
+    let present: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name()).collect();
+    let unless_raced = |made: io::Result<()>| match made {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        other => other,
+    };
+    let mut is_whole = true;
+    for (name, _) in PROMPT_FILES.into_iter().filter(|(name, _)| !present.contains(&name.into())) {
+        if present.iter().any(|found| found.eq_ignore_ascii_case(name)) {
+            is_whole = false;
+        } else {
+            unless_raced(File::create_new(folder.join(name)).map(drop))?;
+        }
+    }
+    unless_raced(fs::create_dir(folder.join(NOTES))).map(|()| is_whole)
 }
 
 /// A folder is not copied, so it looks empty even where it might be read.
