@@ -1,15 +1,12 @@
 //! One turn at a time, in a session with a short past and in one with a long, compacted past.
 
 use std::future::ready;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
 
-use clawtrail::client::Client;
 use clawtrail_replay_tests::Site;
 use clawtrail_replay_tests::fakes::{Answer, Chat, FakeModel};
-use serde_json::{Value, json};
 
 use crate::load::TEXT;
+use crate::single::{median_ms, turn};
 
 const MESSAGES: [u32; 3] = [100, 10_000, 100_000];
 /// Small enough for the shortest past to be compacted too, so that the requests are alike.
@@ -30,38 +27,23 @@ pub async fn run() {
     for messages in MESSAGES {
         let (session, mut client) = (format!("past-{messages}"), site.rpc().await);
         for _ in 0..messages / 2 {
-            turn(&mut client, &session).await;
+            turn(&mut client, &session, TEXT).await;
         }
         let mut cold = Vec::new();
         for _ in 0..RESTARTS {
             site.kill();
             site.start().await;
             client = site.rpc().await;
-            turn(&mut client, "warm-up").await;
-            cold.push(turn(&mut client, &session).await);
+            turn(&mut client, "warm-up", TEXT).await;
+            cold.push(turn(&mut client, &session, TEXT).await);
         }
         let mut warm = Vec::new();
         for _ in 0..WARM_TURNS {
-            warm.push(turn(&mut client, &session).await);
+            warm.push(turn(&mut client, &session, TEXT).await);
         }
         let (warm, cold) = (median_ms(warm), median_ms(cold));
         println!(
             "{messages:>7} earlier messages: a turn takes {warm:.2} ms, and the first after a restart {cold:.2} ms"
         );
     }
-}
-
-async fn turn(client: &mut Client, session: &str) -> Duration {
-    static TURNS: AtomicU64 = AtomicU64::new(0);
-    let (key, began) = (TURNS.fetch_add(1, Ordering::Relaxed).to_string(), Instant::now());
-    let params = json!({ "message": TEXT, "sessionKey": session, "idempotencyKey": key });
-    client.call::<Value>("agent", params).await.unwrap();
-    let result: Value = client.call("agent.wait", json!({ "runId": key })).await.unwrap();
-    assert_eq!(result["status"], "ok");
-    began.elapsed()
-}
-
-fn median_ms(mut times: Vec<Duration>) -> f64 {
-    times.sort_unstable();
-    times[times.len() / 2].as_secs_f64() * 1000.0
 }

@@ -8,6 +8,8 @@ mod over_http;
 mod over_rpc;
 mod peer;
 mod routes;
+mod single;
+mod tools;
 
 use clap::{Parser, ValueEnum};
 
@@ -36,6 +38,9 @@ struct Options {
     /// Time single turns in sessions with a short and a long past instead
     #[arg(long)]
     history: bool,
+    /// Time single turns with one tool call instead
+    #[arg(long)]
+    tools: bool,
     /// Time the auditor's commands instead, on a log of so many events
     #[arg(long, value_name = "EVENTS", num_args = 0..=1, default_missing_value = "1000000")]
     audit: Option<u64>,
@@ -72,13 +77,16 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds, routes, history, audit } =
+    let Options { workloads, subjects, clients, seconds, routes, history, tools, audit } =
         Options::parse();
     if routes {
         return routes::run();
     }
     if history {
         return history::run().await;
+    }
+    if tools {
+        return tools::run().await;
     }
     if let Some(events) = audit {
         return audit::run(events).await;
