@@ -22,6 +22,7 @@ mod plugins;
 mod proof;
 mod relay;
 mod runner;
+mod secrets;
 mod selection;
 pub mod servers;
 mod settings;

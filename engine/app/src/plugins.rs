@@ -10,10 +10,12 @@ mod providers;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use clawtrail_core::{ChannelRule, ProviderRule, Rules, Surroundings, ToolRule};
+use clawtrail_core::{
+    ChannelRule, ProviderRule, Rules, Surroundings, ToolRule, session_tool_names,
+};
 use clawtrail_plugins::channels::Webhook;
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
-use clawtrail_plugins::tools::Exec;
+use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
 use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
@@ -25,7 +27,10 @@ use self::channels::Accounts;
 use self::providers::Providers;
 pub(crate) use self::providers::cure_for_unknown;
 use crate::Settings;
-use crate::config::{ConfigError, Fault, Key, LoadedConfig, Problem, Report, expectation};
+use crate::config::{
+    ConfigError, Fault, Key, LoadedConfig, Problem, Report, check_tool_lists, expectation,
+};
+use crate::gateway::GatewayTool;
 use crate::key_store::StoredKeys;
 use crate::workspace::Workspaces;
 
@@ -66,6 +71,11 @@ impl Catalog {
         catalog.add_provider("anthropic-messages", AnthropicMessages::new);
         catalog.add_channel("webhook", Webhook::new);
         catalog.add_tool(Exec::new(settings.state_dir.sandboxes()));
+        catalog.add_tool(files::Read);
+        catalog.add_tool(files::Write);
+        catalog.add_tool(files::Edit);
+        catalog.add_tool(files::Ls);
+        catalog.add_tool(GatewayTool::unconnected());
         catalog
     }
 
@@ -103,6 +113,8 @@ impl Catalog {
         let mut report = loaded.report.clone();
         let channels = channels::set_up(self, &loaded.config, &mut report);
         let providers = providers::set_up(self, loaded, stored, &mut report);
+        let names = self.tools.keys().cloned().chain(session_tool_names().map(str::to_owned));
+        check_tool_lists(&loaded.config, names, &mut report);
         let chains = chains::of(&loaded.config, &providers);
         let Providers { instances, rules, credentials, .. } = providers;
         let tools = self.tools.clone();

@@ -59,6 +59,7 @@ pub use engine::{Decided, Engine, Moment};
 pub use erasure::{Copies, Erasure};
 pub use operation::Operation;
 pub use person::{Person, Sender};
+pub use prompt::session_tool_names;
 pub use rules::Rules;
 pub use surroundings::{ProfileRule, ProviderRule, Surroundings, ToolRule, WorkspaceFile};
 pub use token::Permission;

@@ -15,6 +15,7 @@ mod embedding;
 mod endings;
 mod erasure;
 mod exec;
+mod file_tools;
 mod golden;
 mod inbound;
 mod keys;

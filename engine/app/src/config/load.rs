@@ -17,6 +17,7 @@ use super::variables::{Lookup, Variables};
 use super::{
     LoadedConfig, PresetKey, Source, deserialize, include, migrate, model_names, redaction, syntax,
 };
+use crate::secrets::KnownSecrets;
 
 /// Whether these sections' references are needed depends on the plugins, or on the command.
 const NEEDED_ON_DEMAND: [&str; 4] = ["channels", "models", "auth", "gateway"];
@@ -39,6 +40,10 @@ pub(super) fn load(
     tree.name_keys(String::new());
     migrate::migrate(&mut tree, &mut problems);
 
+    // Also before the keys that are not ours are taken out: their secrets are as real.
+    let mut known = KnownSecrets::default();
+    redaction::gather_secrets("", &tree, &mut known);
+
     let folder = path.map_or(Path::new("."), include::folder_of);
     let mut variables = Variables::new(process);
     if path.is_some() {
@@ -58,10 +63,14 @@ pub(super) fn load(
     let Some(config) = deserialize::deserialize(&mut tree, &mut problems) else {
         return Err(failure(problems));
     };
+    let preset_keys = preset_keys(&variables);
+    redaction::gather_secrets("", &tree, &mut known);
+    known.extend(&variables.into_secrets());
     Ok(LoadedConfig {
         logged: redaction::logged(&config, &tree),
         config: Arc::new(config),
-        preset_keys: preset_keys(&variables),
+        preset_keys,
+        secrets: known,
         source: path.map(|path| Source { path: path.to_owned(), files: files.clone() }),
         report: Report::new(tree, problems, ignored),
     })

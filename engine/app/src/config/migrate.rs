@@ -22,6 +22,35 @@ pub(super) fn migrate(root: &mut Node, problems: &mut Vec<Problem>) {
         rename(session.get_mut("resetByType"), "dm", "direct");
         rename(session.get_mut("threadBindings"), "ttlHours", "idleHours");
     }
+    migrate_exec(root);
+    if let Some(defaults) = root.at_mut("agents.defaults") {
+        move_per_session(defaults, problems);
+    }
+    for agent in root.at_mut("agents.entries").map(Node::children_mut).unwrap_or_default() {
+        migrate_exec(agent);
+        move_per_session(agent, problems);
+    }
+}
+
+fn migrate_exec(holder: &mut Node) {
+    rename(holder.at_mut("tools.exec"), "timeoutSec", "timeoutSeconds");
+    let entries = holder.at_mut("tools.exec.allowlist").map(Node::children_mut);
+    for entry in entries.into_iter().flatten().filter(|entry| entry.text().is_some()) {
+        entry.content = Content::Map([("pattern".to_owned(), entry.clone())].into());
+    }
+}
+
+fn move_per_session(holder: &mut Node, problems: &mut Vec<Problem>) {
+    let Some(sandbox) = holder.get_mut("sandbox") else { return };
+    let Some(old) = sandbox.take("perSession") else { return };
+    let Value::Bool(per_session) = old.value() else {
+        let fault = Fault::error("this is the wrong kind of value", "write true or false");
+        return problems.push(fault.at(&old.place));
+    };
+    let content = Content::Scalar(if per_session { "session" } else { "shared" }.into());
+    if let Some(entries) = sandbox.entries_mut() {
+        entries.entry("scope".to_owned()).or_insert(Node { content, ..old });
+    }
 }
 
 /// Moves each `{ id, … }` of the list into the map `parent.<name>`.

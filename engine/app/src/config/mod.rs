@@ -18,9 +18,10 @@ mod secrets;
 pub(crate) mod spelling;
 mod syntax;
 mod tree;
+mod unsupported;
 mod variables;
 
-pub(crate) use check::{DEFAULTS, check_dm_policy, chosen_models};
+pub(crate) use check::{DEFAULTS, check_dm_policy, check_tool_lists, chosen_models};
 pub(crate) use deserialize::expectation;
 pub(crate) use files::Files;
 pub(crate) use model_names::provider_named;
@@ -38,6 +39,8 @@ use std::sync::Arc;
 use clawtrail_schemas::config::{Config, Gateway, Secret};
 use serde_json::Value;
 
+use crate::secrets::KnownSecrets;
+
 #[derive(Debug, Clone)]
 pub struct LoadedConfig {
     pub config: Arc<Config>,
@@ -46,6 +49,7 @@ pub struct LoadedConfig {
     pub(crate) report: Report,
     /// By provider, the keys that were found under the presets' usual variables.
     pub(crate) preset_keys: BTreeMap<&'static str, PresetKey>,
+    pub(crate) secrets: KnownSecrets,
     pub(crate) source: Option<Source>,
 }
 

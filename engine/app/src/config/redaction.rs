@@ -1,11 +1,12 @@
-//! The form of a config that goes into the log.
+//! The form of a config that goes into the log, and the secrets in it that must never get there.
 
 use clawtrail_schemas::config::{Config, REDACTED};
 use serde_json::Value;
 use url::{Origin, Url};
 
-use super::tree::Node;
+use super::tree::{Content, Node};
 use super::variables::reference;
+use crate::secrets::KnownSecrets;
 
 pub(super) fn logged(config: &Config, tree: &Node) -> Value {
     let mut logged = serde_json::to_value(config).expect("a config is plain data");
@@ -35,6 +36,33 @@ fn describe_redacted(logged: &mut Value, written: &Value, resolved: &Value) {
         _ => {}
     }
 }
+
+/// It goes by names, since only a channel's plugin knows which of its settings are secret.
+pub(super) fn gather_secrets(name: &str, node: &Node, secrets: &mut KnownSecrets) {
+    match &node.content {
+        Content::Resolved { written: Value::Object(_), value: Value::String(referred_to) } => {
+            secrets.add(referred_to);
+            secrets.add_from_url(referred_to);
+        }
+        Content::Scalar(Value::String(text)) if text.contains("${") => {}
+        Content::Scalar(value) | Content::Resolved { value, .. } => match value {
+            Value::String(text) => secrets.add_by_name(name, text),
+            other => secrets.add_by_name(name, &other.to_string()),
+        },
+        Content::List(items) => items.iter().for_each(|item| gather_secrets(name, item, secrets)),
+        Content::Map(entries) => {
+            for (inner_name, entry) in entries {
+                // Whoever wrote these chose their names, which may then say nothing.
+                if let ("headers" | "env", Some(text)) = (name, entry.text()) {
+                    secrets.add_if_random(text);
+                }
+                gather_secrets(inner_name, entry, secrets);
+            }
+        }
+        Content::Unresolved(_) | Content::Refused => {}
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use crate::config::LoadedConfig;

@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::problem::{Fault, Problem};
 use super::schema::Shape;
 use super::secrets::{self, Secrets};
-use super::spelling;
 use super::tree::{Content, Node};
 use super::variables::Variables;
+use super::{spelling, unsupported};
 
 pub(super) struct Resolver<'a> {
     pub variables: &'a Variables<'a>,
@@ -53,8 +53,8 @@ impl Resolver<'_> {
                     self.visit(&mut entry, shape);
                     entries.insert(name, entry);
                 }
-                None => match what_happens_instead(shape.name, &name) {
-                    Some(fault) => self.problems.push(fault.at(&entry.place)),
+                None => match unsupported::remark(shape.name, &name, &entry) {
+                    Some(problem) => self.problems.push(problem),
                     None => self.ignored.push(entry.place.key),
                 },
             }
@@ -84,19 +84,4 @@ fn settle(node: &mut Node, outcome: Result<Value, Fault>) {
 fn in_shape(text: String, shape: Shape) -> Value {
     let parsed = shape.is_number_or_boolean().then(|| text.parse().ok()).flatten();
     parsed.unwrap_or(Value::String(text))
-}
-
-/// The keys whose authors would be surprised to find them merely ignored.
-fn what_happens_instead(holder: &str, key: &str) -> Option<Fault> {
-    let (message, suggestion) = match (holder, key) {
-        ("Queue", "drop") => (
-            "nothing accepted is ever dropped: past the cap, the newest message is refused",
-            "remove it, and raise messages.queue.cap if senders are refused",
-        ),
-        ("AuthProfile", "apiKey" | "token") => {
-            ("a profile's secret is not read from here", "rename it to `key`")
-        }
-        _ => return None,
-    };
-    Some(Fault::warning(message, suggestion))
 }

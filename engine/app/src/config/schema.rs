@@ -103,10 +103,11 @@ fn is_number_or_boolean(schema: &Value) -> bool {
 }
 
 /// Values that serde takes as aliases, which the derived schema leaves out.
-const OLDER_VALUES: [(&str, &[&str]); 3] = [
+const OLDER_VALUES: [(&str, &[&str]); 4] = [
     ("QueueMode", &["queue", "steer-backlog"]),
     ("ReloadMode", &["hot", "restart"]),
     ("PeerKind", &["dm"]),
+    ("SandboxBackend", &["bwrap"]),
 ];
 
 /// The schema of a config as people write it: in either layout, with includes and references.
@@ -147,6 +148,7 @@ fn add_older_spellings(types: &mut Value) {
     let providers = &mut types["Models"]["properties"]["providers"];
     providers["type"] = json!(["object", "array"]);
     providers["items"] = with_id("ProviderConfig");
+    types["AllowedProgram"]["type"] = json!(["object", "string"]);
     for (name, values) in OLDER_VALUES {
         let current = types[name].take();
         types[name] = json!({ "anyOf": [current, { "enum": values, "deprecated": true }] });

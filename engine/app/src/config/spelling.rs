@@ -1,9 +1,10 @@
 //! Telling a misspelt word from one that is simply not ours.
 
 /// OpenClaw's own keys that look like a misspelling of one of ours, by the type that holds them.
-const LOOKALIKES: [(&str, &[&str]); 3] = [
+const LOOKALIKES: [(&str, &[&str]); 4] = [
     ("Agent", &["models"]),
     ("ChannelConfig", &["account", "accountId", "dmHistoryLimit"]),
+    ("Exec", &["node"]),
     ("Session", &["scope"]),
 ];
 /// From this length on, two slips still leave a word nearer to what was meant than to any other.

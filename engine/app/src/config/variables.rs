@@ -1,5 +1,6 @@
 //! `${NAME}` in any string of the config. `$${NAME}` is the literal text.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -9,6 +10,7 @@ use serde_json::Value;
 use super::files::Files;
 use super::problem::{Fault, Place, Problem};
 use super::tree::Node;
+use crate::secrets::KnownSecrets;
 
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -17,11 +19,17 @@ pub(super) struct Variables<'a> {
     process: Lookup<'a>,
     /// From `.env` and `env.vars`. The first to define a name keeps it.
     defined: BTreeMap<String, String>,
+    /// Of the variables that were defined or asked for, used or not.
+    secrets: RefCell<KnownSecrets>,
 }
 
 impl<'a> Variables<'a> {
     pub fn new(process: Lookup<'a>) -> Self {
-        Self { process, defined: BTreeMap::new() }
+        Self { process, defined: BTreeMap::new(), secrets: RefCell::default() }
+    }
+
+    pub fn into_secrets(self) -> KnownSecrets {
+        self.secrets.into_inner()
     }
 
     pub fn add_dotenv(&mut self, path: &Path, files: &mut Files, problems: &mut Vec<Problem>) {
@@ -58,6 +66,7 @@ impl<'a> Variables<'a> {
     }
 
     fn define(&mut self, name: String, value: String) {
+        self.secrets.get_mut().add_by_name(&name, &value);
         if !value.is_empty() {
             self.defined.entry(name).or_insert(value);
         }
@@ -65,6 +74,9 @@ impl<'a> Variables<'a> {
 
     pub fn get(&self, name: &str) -> Option<String> {
         let from_process = (self.process)(name).filter(|value| !value.is_empty());
+        if let Some(value) = &from_process {
+            self.secrets.borrow_mut().add_by_name(name, value);
+        }
         from_process.or_else(|| self.defined.get(name).cloned())
     }
 

@@ -9,9 +9,11 @@ use clawtrail_schemas::config::{Bind, ChannelConfig, Config, ProviderConfig, Sec
 use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
 use futures_util::future::join_all;
 use tokio::net::TcpListener;
+use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::reload::{InForce, Reloader};
+use super::reload::{InForce, Reloader, Watch};
+use super::tool::{GatewayTool, Request};
 use super::{Gateway, Runs, Shared, http};
 use crate::clock::Clock;
 use crate::config::LoadedConfig;
@@ -21,6 +23,7 @@ use crate::plugins::Catalog;
 use crate::proof::SigningKey;
 use crate::relay::{self, Relay};
 use crate::runner::Runner;
+use crate::secrets::Scrubber;
 use crate::servers::Server;
 use crate::writer::{Intake, Signer, Writer};
 use crate::{Error, Settings};
@@ -29,12 +32,16 @@ pub struct Builder {
     settings: Settings,
     loaded: LoadedConfig,
     catalog: Catalog,
+    tool_requests: mpsc::Receiver<Request>,
     listen: Option<SocketAddr>,
 }
 
 impl Builder {
     pub(super) fn new(settings: Settings, loaded: LoadedConfig) -> Self {
-        Self { catalog: Catalog::built_in(&settings), settings, loaded, listen: None }
+        let mut catalog = Catalog::built_in(&settings);
+        let (tool, tool_requests) = GatewayTool::new();
+        catalog.add_tool(tool);
+        Self { settings, loaded, catalog, tool_requests, listen: None }
     }
 
     /// In place of the config's `gateway.bind` and `gateway.port`.
@@ -73,7 +80,7 @@ impl Builder {
 
     /// Returns once recovery is committed and messages are accepted.
     pub async fn start(self) -> Result<Gateway, Error> {
-        let Self { settings, loaded, catalog, listen } = self;
+        let Self { settings, loaded, catalog, tool_requests, listen } = self;
         let config = &loaded.config;
         let in_force = InForce::set_up(&catalog, loaded.clone(), &settings.state_dir)?;
         let plugins = Current::shared(in_force.plugins.clone());
@@ -99,7 +106,9 @@ impl Builder {
         join_all(in_force.plugins.tools.values().map(|tool| tool.recover())).await;
 
         // Under the writer's lock, so that two first starts cannot each make a key.
-        let signer = Signer::new(SigningKey::load_or_make(&settings)?, &log).await?;
+        let signing_key = SigningKey::load_or_make(&settings)?;
+        let scrubber = Current::new(scrubber(&in_force, &token, &signing_key, [&postgres, &nats]));
+        let signer = Signer::new(signing_key, &log).await?;
         let Rebuilt { state, snapshot } = log.rebuild_and_save_snapshots().await?;
         let (intake, handle) = Intake::new(state.head);
         let (runs, contents) = (Arc::new(Runs::default()), Arc::new(Contents::new(log.clone())));
@@ -113,7 +122,13 @@ impl Builder {
         let mut writer = Writer {
             clock: Clock::after(state.at),
             engine: Engine::new(in_force.rules(), state),
-            runner: Runner::new(plugins.clone(), contents.clone(), runs.clone(), handle.clone()),
+            runner: Runner::new(
+                plugins.clone(),
+                scrubber.clone(),
+                contents.clone(),
+                runs.clone(),
+                handle.clone(),
+            ),
             log: log.clone(),
             contents: contents.clone(),
             runs: runs.clone(),
@@ -148,12 +163,26 @@ impl Builder {
             address,
             at_start: loaded.config,
             shared: shared.clone(),
+            scrubber,
             in_force,
         };
-        let watching = tokio::spawn(reloader.watch());
+        let watching = tokio::spawn(Watch::new(reloader).run(tool_requests));
         let tasks = [serving, relaying, watching].map(AbortOnDropHandle::new);
         Ok(Gateway { address, token, shared, writer, tasks, postgres, nats })
     }
+}
+
+fn scrubber(
+    in_force: &InForce,
+    token: &Secret,
+    signing_key: &SigningKey,
+    servers: [&Server; 2],
+) -> Scrubber {
+    let mut secrets = in_force.secrets();
+    secrets.add(token.expose());
+    signing_key.spellings().iter().for_each(|key| secrets.add(key));
+    servers.iter().for_each(|server| secrets.add_from_url(server.url().expose()));
+    Scrubber::new(secrets)
 }
 
 pub(crate) fn listen_address(config: &Config) -> SocketAddr {

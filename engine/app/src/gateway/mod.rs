@@ -4,10 +4,12 @@ mod builder;
 mod http;
 mod reload;
 mod rpc;
+mod tool;
 
 pub use builder::Builder;
 pub(crate) use builder::{chosen_token, listen_address};
 pub(crate) use rpc::Runs;
+pub(crate) use tool::GatewayTool;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -43,6 +43,11 @@ impl SigningKey {
         LogSigned { log, head: seq, head_hash: hash, public_key: self.public(), signature }
     }
 
+    /// As its file spells it.
+    pub fn spellings(&self) -> [String; 2] {
+        [const_hex::encode(self.0.as_bytes()), const_hex::encode_upper(self.0.as_bytes())]
+    }
+
     fn public(&self) -> PublicKey {
         PublicKey(self.0.verifying_key().to_bytes())
     }

@@ -1,6 +1,7 @@
 //! Carrying out steps: model calls, tool calls and sends. A runner decides and remembers nothing.
 
 mod model;
+mod report;
 mod tool;
 
 use std::panic::AssertUnwindSafe;
@@ -22,10 +23,9 @@ use crate::current::Current;
 use crate::gateway::Runs;
 use crate::log::{Contents, LogError};
 use crate::plugins::Plugins;
+use crate::secrets::Scrubber;
 use crate::writer::WriterHandle;
 
-/// With this limit, no result or error can make a commit fail.
-const RESULT_BYTES_MAX: usize = 1024 * 1024;
 /// Lanes bound the model calls; this bounds the sockets that sends hold.
 const SENDS_MAX: usize = 256;
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
@@ -38,6 +38,7 @@ pub(crate) struct Runner {
 
 struct Steps {
     plugins: Current<Plugins>,
+    scrubber: Current<Scrubber>,
     contents: Arc<Contents>,
     runs: Arc<Runs>,
     writer: WriterHandle,
@@ -47,12 +48,13 @@ struct Steps {
 impl Runner {
     pub fn new(
         plugins: Current<Plugins>,
+        scrubber: Current<Scrubber>,
         contents: Arc<Contents>,
         runs: Arc<Runs>,
         writer: WriterHandle,
     ) -> Self {
-        let steps =
-            Steps { plugins, contents, runs, writer, send_slots: Semaphore::new(SENDS_MAX) };
+        let send_slots = Semaphore::new(SENDS_MAX);
+        let steps = Steps { plugins, scrubber, contents, runs, writer, send_slots };
         Self { steps: Arc::new(steps), running: HashMap::default() }
     }
 
@@ -71,30 +73,30 @@ impl Runner {
                         Err(error) => (Err(error), Default::default()),
                     };
                 let (session, step) = (call.session, call.step);
-                steps.writer.hand_in(Command::ModelDone { session, step, result, identifiers });
+                steps.report(Command::ModelDone { session, step, result, identifiers });
             }),
             Work::Examine(examination) => self.spawn(examination.run.step, async move {
                 let result =
                     unless_panic(steps.examine(&examination), || Err(PANICKED.into())).await;
                 let ToolRun { session, step, .. } = examination.run;
-                steps.writer.hand_in(Command::ToolExamined { session, step, result });
+                steps.report(Command::ToolExamined { session, step, result });
             }),
             Work::RunTool(run) => self.spawn(run.step, async move {
                 let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.into())).await;
                 let ToolRun { session, step, .. } = run;
-                steps.writer.hand_in(Command::ToolDone { session, step, output });
+                steps.report(Command::ToolDone { session, step, output });
             }),
             Work::ReadHistory(read) => self.spawn(read.step, async move {
                 let output = steps.read_history(&read).await;
                 let HistoryRead { session, step, .. } = read;
-                steps.writer.hand_in(Command::ToolDone { session, step, output });
+                steps.report(Command::ToolDone { session, step, output });
             }),
             Work::Send(sending) => self.spawn(sending.step, async move {
                 let result =
                     unless_panic(steps.send(&sending), || Err(SendError::unavailable(PANICKED)))
                         .await;
                 let Sending { delivery, step, .. } = sending;
-                steps.writer.hand_in(Command::SendDone { delivery, step, result });
+                steps.report(Command::SendDone { delivery, step, result });
             }),
             Work::Cancel(step) => self.running.remove(&step).iter().for_each(AbortHandle::abort),
         }
@@ -142,9 +144,7 @@ impl Steps {
         let text = part.as_deref().unwrap_or(text);
         let outbound = Outbound { idempotency_key: &sending.key, address: &sending.address, text };
         let result = tokio::time::timeout(SEND_TIMEOUT, channel.send(outbound)).await;
-        let result =
-            result.unwrap_or_else(|_| Err(SendError::unavailable("the channel did not answer")));
-        result.map_err(|error| SendError { detail: shorten(error.detail), ..error })
+        result.unwrap_or_else(|_| Err(SendError::unavailable("the channel did not answer")))
     }
 
     /// Outlasts an outage of the log, which is no fault of the step's.
@@ -163,15 +163,4 @@ impl Steps {
 /// A step that ended with no result would hold its turn until the deadline.
 async fn unless_panic<T>(step: impl Future<Output = T>, failed: impl FnOnce() -> T) -> T {
     AssertUnwindSafe(step).catch_unwind().await.unwrap_or_else(|_| failed())
-}
-
-/// The end is kept too, since that is where a command says how it went.
-fn shorten(text: String) -> String {
-    let whole = text.len();
-    if whole <= RESULT_BYTES_MAX {
-        return text;
-    }
-    let start = &text[..text.floor_char_boundary(RESULT_BYTES_MAX / 4 * 3)];
-    let end = &text[text.ceil_char_boundary(whole - RESULT_BYTES_MAX / 4)..];
-    format!("{start}\n[…]\n{end}\n[The middle is left out: the whole was {whole} bytes.]")
 }

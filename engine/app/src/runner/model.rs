@@ -9,7 +9,7 @@ use clawtrail_schemas::events::FailureReason;
 use clawtrail_schemas::step::{ModelError, ModelReply};
 use clawtrail_sdk::ModelRequest;
 
-use super::{Steps, shorten};
+use super::Steps;
 
 /// With this limit, no reply can make a commit fail.
 const REPLY_BYTES_MAX: usize = 8 * 1024 * 1024;
@@ -61,11 +61,7 @@ impl Steps {
                 Err(ModelError::new(FailureReason::BadResponse, detail))
             }
             Ok(reply) => Ok((reply, call.ask.identifiers(contents()))),
-            Err(error) => {
-                // An embedder's provider may not have thought of it.
-                let scrubbed = credential.map(|credential| credential.key.scrub(&error.detail));
-                Err(ModelError { detail: shorten(scrubbed.unwrap_or(error.detail)), ..error })
-            }
+            Err(error) => Err(error),
         }
     }
 }

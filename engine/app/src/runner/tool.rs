@@ -8,14 +8,14 @@ use clawtrail_schemas::events::SafetyRule;
 use clawtrail_schemas::step::{ToolError, ToolOutput};
 use clawtrail_sdk::{Bounds, Tool, ToolInvocation};
 
-use super::{Steps, shorten};
+use super::Steps;
 use crate::log::LogError;
 
 impl Steps {
     pub(super) async fn examine(&self, examination: &Examination) -> Result<Examined, ToolError> {
         let Examination { run, approved } = examination;
         let (tool, bounds) = self.prepare(run)?;
-        let command = tool.examine(invocation(run, &bounds)).await.map_err(fit_error)?;
+        let command = tool.examine(invocation(run, &bounds)).await?;
         let earlier = self.fetch(approved).await.map_err(unread)?;
         let is_same = |content: &Option<Arc<Content>>| {
             content.as_deref().and_then(Content::command) == Some(&command)
@@ -27,7 +27,7 @@ impl Steps {
 
     pub(super) async fn run_tool(&self, run: &ToolRun) -> ToolOutput {
         let (tool, bounds) = self.prepare(run)?;
-        tool.run(invocation(run, &bounds)).await.map(shorten).map_err(fit_error)
+        tool.run(invocation(run, &bounds)).await
     }
 
     pub(super) async fn read_history(&self, read: &HistoryRead) -> ToolOutput {
@@ -36,7 +36,7 @@ impl Steps {
         let latest = &transcript[transcript.len().saturating_sub(read.entries)..];
         let latest = self.fetch(latest).await.map_err(unread)?;
         let lines = latest.iter().flatten().map(|it| format!("{}: {}", it.role(), it.text()));
-        Ok(shorten(lines.collect::<Vec<_>>().join("\n")))
+        Ok(lines.collect::<Vec<_>>().join("\n"))
     }
 
     fn prepare(&self, run: &ToolRun) -> Result<(Arc<dyn Tool>, Bounds), ToolError> {
@@ -50,10 +50,6 @@ impl Steps {
 fn invocation<'a>(run: &'a ToolRun, bounds: &'a Bounds) -> ToolInvocation<'a> {
     let ToolRun { session, call, .. } = run;
     ToolInvocation { session, idempotency_key: &call.id, arguments: &call.arguments, bounds }
-}
-
-fn fit_error(error: ToolError) -> ToolError {
-    ToolError { text: shorten(error.text), ..error }
 }
 
 fn unread(error: LogError) -> ToolError {

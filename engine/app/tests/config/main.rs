@@ -8,4 +8,5 @@ mod models;
 mod presets;
 mod references;
 mod samples;
+mod tools;
 mod workspaces;

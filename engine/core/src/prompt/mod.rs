@@ -3,6 +3,7 @@
 mod tools;
 
 pub(crate) use tools::SessionTool;
+pub use tools::session_tool_names;
 
 use clawtrail_schemas::config::ToolLists;
 use clawtrail_schemas::workspace::Readers;

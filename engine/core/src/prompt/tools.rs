@@ -33,6 +33,11 @@ const TOOLS: [(SessionTool, &str); 9] = [
     (SessionTool::Message, "message"),
 ];
 
+/// The tools that the core carries out itself.
+pub fn session_tool_names() -> impl Iterator<Item = &'static str> {
+    TOOLS.into_iter().map(|(_, name)| name)
+}
+
 impl Role {
     /// A spawn that was never offered is still decided, so that its refusal is on record.
     pub fn tool(self, name: &str) -> Option<SessionTool> {

@@ -79,16 +79,19 @@ fn check_time_zone(written: &str, report: &mut Report) {
 fn check_patterns(patterns: Option<&[String]>, group_chat: &Key, report: &mut Report) {
     for (index, pattern) in patterns.into_iter().flatten().enumerate() {
         if let Err(error) = RegexBuilder::new(pattern).case_insensitive(true).build() {
-            // The lines before the last draw the pattern and point into it.
-            let error = error.to_string();
-            let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            let fault = Fault::error(
-                format!("this is not a regular expression: {why}"),
-                r"put \\ before a sign that is meant literally, and use no look-around",
-            );
-            report.add(&group_chat.join("mentionPatterns").join(index), fault);
+            report.add(&group_chat.join("mentionPatterns").join(index), bad_expression(&error));
         }
     }
+}
+
+pub(super) fn bad_expression(error: &regex::Error) -> Fault {
+    // The lines before the last draw the pattern and point into it.
+    let error = error.to_string();
+    let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    Fault::error(
+        format!("this is not a regular expression: {why}"),
+        r"put \\ before a sign that is meant literally, and use no look-around",
+    )
 }
 
 pub(super) fn entry(id: &AgentId) -> Key {

@@ -5,9 +5,12 @@ mod auth;
 mod bindings;
 mod channels;
 mod models;
+mod tool_lists;
+mod tools;
 
 pub(crate) use channels::check_dm_policy;
 pub(crate) use models::chosen_models;
+pub(crate) use tool_lists::check_tool_lists;
 
 use clawtrail_schemas::config::{Config, Nats, Session};
 
@@ -23,6 +26,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     models::check(config, report);
     bindings::check(config, report);
     channels::check(config, report);
+    tools::check(config, report);
     check_resets(&config.session, report);
     check_nats(&config.clawtrail.nats, report);
 }

@@ -8,6 +8,7 @@ use clawtrail_core::Rules;
 use crate::config::LoadedConfig;
 use crate::key_store::StoredKeys;
 use crate::plugins::{Catalog, Plugins};
+use crate::secrets::KnownSecrets;
 use crate::stamp::Stamp;
 use crate::workspace::Workspaces;
 use crate::{Error, StateDir};
@@ -41,6 +42,14 @@ impl InForce {
 
     pub fn rules(&self) -> Rules {
         self.plugins.rules(&self.loaded, &self.workspaces)
+    }
+
+    pub fn secrets(&self) -> KnownSecrets {
+        let mut secrets = self.loaded.secrets.clone();
+        let presets = self.loaded.preset_keys.values().map(|preset| &preset.key);
+        let stored = self.stored.profiles.values().map(|profile| &profile.key);
+        presets.chain(stored).for_each(|key| secrets.add(key.expose()));
+        secrets
     }
 
     /// Tells the process log of each warning once, along with the ignored keys and `others`.

@@ -3,26 +3,26 @@
 //! Each of the three is taken up by itself, so a bad edit to one changes nothing and blocks nothing.
 
 mod in_force;
+mod watch;
 
 pub(super) use in_force::InForce;
+pub(super) use watch::Watch;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
-use clawtrail_schemas::config::{Config, ReloadMode};
-use tokio::task::spawn_blocking;
+use clawtrail_schemas::config::{Config, Secret};
 
 use super::Shared;
 use super::builder::token_in_force;
+use super::tool::ReloadAnswer;
 use crate::config::{Files, LoadedConfig, Source};
+use crate::current::Current;
 use crate::key_store::StoredKeys;
 use crate::plugins::Catalog;
-use crate::stamp::Stamp;
+use crate::secrets::Scrubber;
 use crate::workspace::Workspaces;
 use crate::{Error, Settings};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) struct Reloader {
     pub catalog: Catalog,
@@ -30,85 +30,37 @@ pub(super) struct Reloader {
     pub address: SocketAddr,
     pub at_start: Arc<Config>,
     pub shared: Arc<Shared>,
+    pub scrubber: Current<Scrubber>,
     pub in_force: InForce,
 }
 
-/// An edit must look the same twice, so that a file is not read while it is being saved.
-struct Watch {
-    reloader: Reloader,
-    /// The config's files as they were when last loaded, whether or not that went well.
-    source: Option<Source>,
-    files_last_seen: Files,
-    keys_last_seen: Option<Stamp>,
-}
-
-impl Watch {
-    fn poll(mut self) -> Self {
-        self.poll_keys();
-        self.poll_config();
-        if self.reloader.in_force.workspaces.poll() {
-            self.reloader.hand_over(|_| tracing::info!("the edited workspace is in force"));
-        }
-        self
-    }
-
-    fn poll_keys(&mut self) {
-        let seen = Stamp::of(&self.reloader.settings.state_dir.keys());
-        if seen != self.reloader.in_force.keys_stamp && seen == self.keys_last_seen {
-            self.reloader.in_force.keys_stamp = seen;
-            if let Err(error) = self.reloader.apply_keys() {
-                self.reloader.reject("keys stay", &error);
-            }
-        }
-        self.keys_last_seen = seen;
-    }
-
-    fn poll_config(&mut self) {
-        let Some(source) = &mut self.source else { return };
-        if self.reloader.in_force.loaded.config.gateway.reload.mode == ReloadMode::Off {
-            self.source = None;
-            return tracing::info!("gateway.reload.mode is off, so config edits need a restart");
-        }
-        let seen = source.files.read_again();
-        if seen != source.files && seen == self.files_last_seen {
-            source.files = Files::default();
-            if let Err(error) = self.reloader.apply_config(source) {
-                self.reloader.reject("config stays", &error);
-            }
-        }
-        self.files_last_seen = seen;
-    }
-}
-
 impl Reloader {
-    pub async fn watch(self) {
-        // A pipe can be read only once.
-        let source = self.in_force.loaded.source.clone().filter(|source| source.path.is_file());
-        let (files_last_seen, keys_last_seen) = (Files::default(), self.in_force.keys_stamp);
-        let mut watch = Watch { reloader: self, source, files_last_seen, keys_last_seen };
-        loop {
-            tokio::time::sleep(POLL_INTERVAL).await;
-            match spawn_blocking(move || watch.poll()).await {
-                Ok(polled) => watch = polled,
-                Err(error) => return tracing::warn!("edits now need a restart: {error}"),
-            }
-        }
-    }
-
-    fn apply_config(&mut self, source: &mut Source) -> Result<(), Error> {
-        let loaded = LoadedConfig::examine(&source.path, &mut source.files)?;
-        let plugins = self.catalog.set_up(&loaded, &self.in_force.stored)?;
-        let token = token_in_force(self.address, &self.settings, &loaded.config)?;
-        let allowed_origins = loaded.config.gateway.control_ui.allowed_origins.clone();
-
-        self.in_force.workspaces = Workspaces::read(&loaded, &self.settings.state_dir);
-        (self.in_force.loaded, self.in_force.plugins) = (loaded, Arc::new(plugins));
+    fn reload_config(&mut self, source: &mut Source, answer: Option<ReloadAnswer>) {
+        let token = match self.take_up_config(source) {
+            Ok(token) => token,
+            Err(error) => return self.reject("config stays", &error, answer),
+        };
+        let config = &self.in_force.loaded.config;
+        let allowed_origins = config.gateway.control_ui.allowed_origins.clone();
         self.hand_over(move |shared| {
             shared.token.set(token);
             shared.allowed_origins.set(allowed_origins);
             tracing::info!("the edited config is in force");
+            tell(answer, Ok(()));
         });
-        Ok(())
+    }
+
+    /// Returns the gateway's token under the new config.
+    fn take_up_config(&mut self, source: &mut Source) -> Result<Secret, Error> {
+        source.files = Files::default();
+        let mut loaded = LoadedConfig::examine(&source.path, &mut source.files)?;
+        let plugins = self.catalog.set_up(&loaded, &self.in_force.stored)?;
+        let token = token_in_force(self.address, &self.settings, &loaded.config)?;
+        loaded.secrets.add(token.expose());
+
+        self.in_force.workspaces = Workspaces::read(&loaded, &self.settings.state_dir);
+        (self.in_force.loaded, self.in_force.plugins) = (loaded, Arc::new(plugins));
+        Ok(token)
     }
 
     fn apply_keys(&mut self) -> Result<(), Error> {
@@ -121,6 +73,7 @@ impl Reloader {
 
     /// Gives the writer the new rules. The plugins change, and `then` runs, as it commits them.
     fn hand_over(&mut self, then: impl FnOnce(&Shared) + Send + 'static) {
+        self.scrubber.set(self.scrubber.get().with(self.in_force.secrets()));
         let (shared, plugins) = (self.shared.clone(), self.in_force.plugins.clone());
         self.shared.writer.reconfigure(Ok(Box::new(self.in_force.rules())), move || {
             shared.plugins.set(plugins);
@@ -130,7 +83,7 @@ impl Reloader {
         self.in_force.log_new_remarks(needing_restart(&self.at_start, &config));
     }
 
-    fn reject(&self, what_stays: &str, error: &Error) {
+    fn reject(&self, what_stays: &str, error: &Error, answer: Option<ReloadAnswer>) {
         let why = match error {
             // Its usual words are those of a start that failed.
             Error::ExposedWithoutToken(address) => {
@@ -139,7 +92,13 @@ impl Reloader {
             other => other.to_string(),
         };
         tracing::warn!("an edit was refused, and the previous {what_stays} in force: {why}");
-        self.shared.writer.reconfigure(Err(why), || ());
+        self.shared.writer.reconfigure(Err(why.clone()), || tell(answer, Err(why)));
+    }
+}
+
+fn tell(answer: Option<ReloadAnswer>, outcome: Result<(), String>) {
+    if let Some(answer) = answer {
+        let _ = answer.send(outcome);
     }
 }
 

@@ -1,0 +1,73 @@
+//! Keys that are not ours, and whose authors would be surprised to find them merely ignored.
+
+use super::problem::{Fault, Problem};
+use super::tree::Node;
+
+/// `holder` is the name of the type in which the key stands.
+pub(super) fn remark(holder: &str, key: &str, entry: &Node) -> Option<Problem> {
+    if let Some(cure) = where_it_belongs(holder, key) {
+        return Some(Fault::error("this would restrict nothing", cure).at(&entry.place));
+    }
+    let (message, suggestion) = what_happens_instead(holder, key, entry)?;
+    Some(Fault::warning(message, suggestion).at(&entry.place))
+}
+
+/// Restrictions that are misnamed or misplaced by more than a slip.
+fn where_it_belongs(holder: &str, key: &str) -> Option<&'static str> {
+    let starts_with = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
+    Some(match (holder, key) {
+        ("Tools" | "ToolLists", _) if starts_with(&["den", "block", "disallow"]) => {
+            "did you mean `deny`?"
+        }
+        ("Tools" | "ToolLists", _) if starts_with(&["allow"]) => "did you mean `allow`?",
+        ("Narrowed", "allow" | "deny") => "put it inside `tools: { … }` here",
+        ("Narrowed", "mode" | "workspaceAccess") | ("", "sandbox") => {
+            "move it to agents.defaults.sandbox"
+        }
+        ("AgentDefaults", "tools") => "move it to the top level, where it holds for every agent",
+        _ => return None,
+    })
+}
+
+fn what_happens_instead(
+    holder: &str,
+    key: &str,
+    entry: &Node,
+) -> Option<(&'static str, &'static str)> {
+    Some(match (holder, key) {
+        ("Queue", "drop") => (
+            "nothing accepted is ever dropped: past the cap, the newest message is refused",
+            "remove it, and raise messages.queue.cap if senders are refused",
+        ),
+        ("AuthProfile", "apiKey" | "token") => {
+            ("a profile's secret is not read from here", "rename it to `key`")
+        }
+        ("Exec", "askFallback") => {
+            ("a request that nobody answers is always denied", "remove it, or list the program")
+        }
+        ("Tools", "elevated") => (
+            "no sender can lift a command out of the sandbox or past approval",
+            r#"remove it, or give one agent tools.exec.host: "gateway""#,
+        ),
+        ("Tools", "toolsBySender") => (
+            "its lists are not applied here",
+            "move them to `allow` and `deny`, or to a group of a channel",
+        ),
+        ("Tools", "sessions") if sees_beyond_its_tree(entry) => (
+            "whatever `visibility` says, a session sees only itself and those that it spawned",
+            r#"set visibility to "tree""#,
+        ),
+        ("Container", "setupCommand") => {
+            ("it is never run", "build an image with what it installs, and name that in `image`")
+        }
+        ("Container", "capDrop") => ("every capability is always dropped", "remove it"),
+        ("Container", "readOnlyRoot") if entry.value() == false => {
+            ("the root is always read-only", "remove it, and write to the workspace or /tmp")
+        }
+        _ => return None,
+    })
+}
+
+fn sees_beyond_its_tree(sessions: &Node) -> bool {
+    sessions.get("visibility").is_some_and(|it| !matches!(it.text(), Some("tree" | "self")))
+}
