@@ -11,6 +11,7 @@ mod consumers;
 mod cooldown_commands;
 mod crashes;
 mod deliveries;
+mod embed_example;
 mod embedding;
 mod endings;
 mod erasure;
