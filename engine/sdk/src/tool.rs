@@ -1,13 +1,14 @@
 //! Tools that a model can call.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use clawtrail_schemas::config::Sandbox;
 use clawtrail_schemas::events::Reach;
 use clawtrail_schemas::step::{ToolError, ToolOutput};
-use clawtrail_schemas::workspace::FileRights;
+use clawtrail_schemas::workspace::{FileRights, PathKind};
 use clawtrail_schemas::{CommandLine, SessionKey, ToolDefinition, parse_arguments};
 use serde::de::DeserializeOwned;
 
@@ -67,8 +68,18 @@ pub struct Bounds {
     /// The gateway's own files and folders, whether or not they exist. One that holds `folder`
     /// does not count against what is in `folder`.
     pub off_limits: Vec<PathBuf>,
+    /// The names in `folder` under which other agents have their workspaces.
+    pub neighbours: Vec<OsString>,
     /// Absent if commands are to run on the host.
     pub sandbox: Option<Sandbox>,
     /// The longest that a command may run.
     pub timeout: Duration,
+}
+
+impl Bounds {
+    /// Of a path from the top of the folder.
+    pub fn kind_of(&self, relative: &Path) -> PathKind {
+        let is_anothers = self.neighbours.iter().any(|name| relative.starts_with(name));
+        if is_anothers { PathKind::Private } else { PathKind::of(relative) }
+    }
 }

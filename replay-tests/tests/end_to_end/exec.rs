@@ -149,6 +149,18 @@ async fn with_no_sandbox_a_command_is_refused_with_the_cure_and_nobody_is_asked(
 }
 
 #[tokio::test]
+async fn a_guests_command_neither_sees_nor_changes_another_agents_workspace_inside_its_own() {
+    let mut rig = prepare(json!({ "mode": "full" })).await;
+    rig.site.config["agents"]["defaults"]["workspace"] = json!(file(&rig, ""));
+    rig.site.config["agents"]["entries"] = json!({ "main": { "default": true }, "ops": {} });
+    fs::create_dir_all(file(&rig, "ops")).unwrap();
+    fs::write(file(&rig, "ops/plans"), "hush").unwrap();
+    rig.site.start().await;
+    assert!(!run(&rig, "cat ops/*; touch ops/SOUL.md made").await.contains("hush"));
+    assert_eq!(["ops/SOUL.md", "made"].map(|name| file(&rig, name).exists()), [false, true]);
+}
+
+#[tokio::test]
 async fn f3_a_stop_ends_the_child_and_every_process_of_both_commands() {
     let rig = start(json!({ "mode": "full" })).await;
     let (sleep, running) = sleeper(&rig);
@@ -253,4 +265,14 @@ async fn f29_a_command_whose_entry_is_removed_while_it_waits_in_line_does_not_st
     assert!(rig.replies().await[1].contains("not on the allowlist"));
     assert_eq!(["first", "second"].map(|name| file(&rig, name).exists()), [true, false]);
     assert_eq!(rig.site.run(&["replay"]).await.code, 0);
+}
+
+#[tokio::test]
+async fn f36_a_key_in_a_commands_output_reaches_no_event_and_no_chat() {
+    let rig = start(json!({ "mode": "full" })).await;
+    fs::create_dir_all(file(&rig, "")).unwrap();
+    fs::write(file(&rig, "leak"), format!("{MODEL_KEY} {HOOK_TOKEN} {TOKEN}")).unwrap();
+    assert_eq!(run(&rig, "cat leak; false").await.matches("[redacted]").count(), 3);
+    let everything = rig.site.run(&["export"]).await.out + &rig.site.process_log();
+    assert!([TOKEN, HOOK_TOKEN, MODEL_KEY].iter().all(|key| !everything.contains(key)));
 }

@@ -48,7 +48,10 @@ impl Premises {
                 self.scratch.join(format!("session-{digest:.32}"))
             }
         };
+        let inside = self.workspaces.values().filter_map(|other| other.strip_prefix(&folder).ok());
+        let neighbours = inside.filter_map(|inner| Some(inner.iter().next()?.to_owned())).collect();
         Some(Bounds {
+            neighbours,
             folder,
             rights: leeway.rights,
             off_limits: self.off_limits.clone(),

@@ -81,6 +81,7 @@ impl Rig {
             bounds: Bounds {
                 folder: state.join("work, \"space\""),
                 rights: FileRights::ALL,
+                neighbours: Vec::new(),
                 off_limits: vec![state],
                 sandbox: (place != Place::Host).then_some(sandbox),
                 timeout: Duration::from_secs(60),

@@ -29,6 +29,7 @@ impl Site {
         let bounds = Bounds {
             folder: top.path().join(NEST).join("workspace"),
             rights: FileRights::ALL,
+            neighbours: Vec::new(),
             off_limits: Vec::new(),
             sandbox: None,
             timeout: Duration::from_secs(1),

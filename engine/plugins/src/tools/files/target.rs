@@ -33,11 +33,11 @@ impl Target {
         let check = |kind| bounds.rights.check(kind, touch).map_err(ToolError::refused);
 
         let spelt = relative(written, &bounds.folder).ok_or_else(outside)?;
-        check(PathKind::of(&spelt))?;
+        check(bounds.kind_of(&spelt))?;
         let workspace = real_path(&bounds.folder).map_err(failed)?;
         let real = real_path_in(&workspace, &spelt).map_err(failed)?;
         let inner = real.strip_prefix(&workspace).map_err(|_| outside())?.to_owned();
-        check(PathKind::of(&inner))?;
+        check(bounds.kind_of(&inner))?;
 
         let target = Self { workspace, inner, written: written.to_owned() };
         if target.is_the_gateways(&bounds.off_limits) {

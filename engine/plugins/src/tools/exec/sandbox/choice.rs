@@ -129,6 +129,7 @@ impl Sandboxes {
         let bounds = Bounds {
             folder: self.own_folder.join("trial"),
             rights: FileRights::ALL,
+            neighbours: Vec::new(),
             off_limits: Vec::new(),
             sandbox: Some(Sandbox::default()),
             timeout: TRIAL_WAIT,

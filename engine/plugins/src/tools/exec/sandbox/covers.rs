@@ -3,18 +3,20 @@
 //! What is mounted is always a copy or an empty stand-in in a private folder. Mounting the
 //! workspace's own file would follow a link swapped in for it, and show any file of the host.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use clawtrail_sdk::schemas::workspace::{FileRights, NOTES, PROMPT_FILES, PathKind, Touch};
+use clawtrail_sdk::Bounds;
+use clawtrail_sdk::schemas::workspace::{NOTES, PROMPT_FILES, Touch};
 use tempfile::TempDir;
 
 use crate::tools::exec::view::{View, open_regular};
 
 /// Far more than a prompt takes of one file.
 const COPY_BYTES_MAX: u64 = 4 << 20;
-const COVERS_MAX: usize = 32;
+const COVERS_MAX: usize = 256;
 
 pub struct Covers {
     pub is_folder_writable: bool,
@@ -29,21 +31,22 @@ pub struct Cover {
 }
 
 impl Covers {
-    pub fn make(view: &View, rights: FileRights, private_folder: &Path) -> io::Result<Self> {
+    pub fn make(view: &View, bounds: &Bounds, private_folder: &Path) -> io::Result<Self> {
+        let rights = bounds.rights;
         let mut covers =
             Self { is_folder_writable: rights.may_write, mounts: Vec::new(), stand_ins: None };
         if rights.may_instruct && rights.may_read_private {
             return Ok(covers);
         }
 
-        if rights.may_write && !reserve_names(&view.folder)? {
+        if rights.may_write && !reserve_names(&view.folder, &bounds.neighbours)? {
             covers.is_folder_writable = false;
         }
 
         let mut wanted = Vec::new();
         for entry in fs::read_dir(&view.folder)? {
             let entry = entry?;
-            let kind = PathKind::of(Path::new(&entry.file_name()));
+            let kind = bounds.kind_of(Path::new(&entry.file_name()));
             let is_hidden = rights.check(kind, Touch::Read).is_err();
             let is_frozen = rights.may_write && rights.check(kind, Touch::Write).is_err();
             if !is_hidden && !is_frozen {
@@ -91,7 +94,7 @@ impl Covers {
 
 /// Only what exists can be covered, so the missing files are made, empty. Returns false if one is
 /// there in another letter case, since a file in the usual case would take its place in the prompt.
-fn reserve_names(folder: &Path) -> io::Result<bool> {
+fn reserve_names(folder: &Path, neighbours: &[OsString]) -> io::Result<bool> {
     let present: Vec<_> = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name()).collect();
     let unless_raced = |made: io::Result<()>| match made {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
@@ -105,7 +108,10 @@ fn reserve_names(folder: &Path) -> io::Result<bool> {
             unless_raced(File::create_new(folder.join(name)).map(drop))?;
         }
     }
-    unless_raced(fs::create_dir(folder.join(NOTES))).map(|()| is_whole)
+    for name in neighbours.iter().chain([&NOTES.into()]) {
+        unless_raced(fs::create_dir(folder.join(name)))?;
+    }
+    Ok(is_whole)
 }
 
 /// A folder is not copied, so it looks empty even where it might be read.

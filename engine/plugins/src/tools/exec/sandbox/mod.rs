@@ -85,7 +85,7 @@ impl Sandboxes {
         job: &Job,
         bounds: &Bounds,
     ) -> Result<Finished, String> {
-        let covers = Covers::make(&job.view, bounds.rights, &self.covers_folder())
+        let covers = Covers::make(&job.view, bounds, &self.covers_folder())
             .map_err(|error| format!("the owner's files could not be shielded: {error}"))?;
         let launch = match &chosen.backend {
             Backend::Bubblewrap(program) => {
