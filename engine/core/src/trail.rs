@@ -1,5 +1,6 @@
 //! The one way to record a decision: each event is numbered, folded in, and kept for the commit.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clawtrail_projections::{Session, State, Turn};
@@ -226,6 +227,20 @@ impl<'a> Trail<'a> {
         if let Some(message) = audience(turn) {
             self.decided.updates.push(Update { message, progress: progress() });
         }
+    }
+
+    /// Also the client that a subagent works for, and those whose messages are queued behind it.
+    pub fn tell_all_held_up(
+        &mut self,
+        session: &SessionKey,
+        turn: &Turn,
+        progress: &Progress<'static>,
+    ) {
+        let queue = self.state().lanes.get(session).into_iter().flat_map(|lane| &lane.queue);
+        let read = turn.others.iter().copied().chain([turn.origin.message]);
+        let messages: BTreeSet<_> = read.chain(queue.map(|input| input.origin.message)).collect();
+        let update = |message| Update { message, progress: progress.clone() };
+        self.decided.updates.extend(messages.into_iter().map(update));
     }
 }
 

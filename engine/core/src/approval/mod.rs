@@ -42,7 +42,8 @@ pub(crate) fn request(
     let requested = ApprovalRequested { id: id.clone(), tool, expires_at, verdict };
     let draft = Draft::caused(session, turn.last, requested);
     let request = trail.emit(draft.content(Content::Command(Box::new(command.clone()))));
-    trail.tell(turn, || Progress::Approval { id: id.clone(), command: visible(&command.text) });
+    let progress = Progress::Approval { id: id.clone(), command: visible(&command.text) };
+    trail.tell_all_held_up(session, turn, &progress);
     let text = chats::question(&id, &session.agent(), command, patience);
     chats::ask(trail, session, request, &turn.origin, &text);
 }
