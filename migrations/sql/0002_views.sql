@@ -154,3 +154,46 @@ SELECT rest AS seq, min(at) AS at,
        min(actor->>'token') AS token
 FROM steps
 GROUP BY rest;
+
+-- A session runs one call at a time, so the next of these events is about the same call. A call
+-- can be judged again, after a restart or by its tool, and then the last verdict is the one shown.
+CREATE VIEW clawtrail.tool_calls AS
+SELECT judged.seq, judged.at, judged.agent, judged.session, judged.session_hash,
+       call.data->>'tool' AS tool,
+       judged.type <> 'tool.refused' AS allowed,
+       call.data->'verdict'->>'rule' AS rule,
+       call.data->'verdict'->>'layer' AS layer,
+       call.data->>'place' AS place,
+       coalesce(judged.data->>'outcome', next.data->>'outcome', 'running') AS outcome,
+       CASE WHEN judged.type = 'tool.finished' THEN judged.at ELSE next.at END AS ended_at,
+       (call.data->'verdict'->'config')::bigint AS config
+FROM clawtrail.facts judged
+CROSS JOIN LATERAL (SELECT coalesce(judged.data->'granted', judged.data) AS data) call
+LEFT JOIN LATERAL (
+    SELECT at, type, data FROM clawtrail.facts
+    WHERE judged.type <> 'tool.finished' AND session_hash = judged.session_hash AND seq > judged.seq
+      AND type IN ('tool.started', 'tool.refused', 'tool.finished')
+    ORDER BY seq LIMIT 1
+) next ON true
+WHERE judged.type IN ('tool.started', 'tool.refused', 'tool.finished')
+  AND call.data ? 'verdict'
+  AND (next.type IS NULL OR next.type = 'tool.finished');
+
+CREATE VIEW clawtrail.approvals AS
+SELECT min(seq) AS seq, min(at) AS at, agent, session, session_hash,
+       data->>'id' AS id,
+       min(data->>'tool') AS tool,
+       min(data->'verdict'->>'rule') AS rule,
+       min(data->'verdict'->>'layer') AS layer,
+       min((data->>'expiresAt')::timestamptz) AS expires_at,
+       coalesce(min(data->>'outcome'), 'pending') AS outcome,
+       min(at) FILTER (WHERE type = 'approval.resolved') AS resolved_at,
+       min(actor->>'token') FILTER (WHERE type = 'approval.resolved') AS token,
+       min(actor->>'sender') AS sender,
+       min(data->>'channel') AS channel,
+       min(at) FILTER (WHERE type = 'approval.revoked') AS revoked_at,
+       min(actor->>'token') FILTER (WHERE type = 'approval.revoked') AS revoked_by,
+       min((data->'verdict'->'config')::bigint) AS config
+FROM clawtrail.facts
+WHERE starts_with(type, 'approval.')
+GROUP BY data->>'id', session_hash, session, agent;

@@ -25,7 +25,9 @@ BEGIN
         reader);
     -- Snapshots are folded from facts alone, and so are the views.
     EXECUTE format('GRANT SELECT ON clawtrail.snapshots, clawtrail.session_snapshots TO %I', reader);
-    FOREACH view_name IN ARRAY '{facts,routes,turns,spawns,compactions,deliveries,cooldowns}'::name[] LOOP
+    FOREACH view_name IN ARRAY
+        '{facts,routes,turns,spawns,compactions,deliveries,cooldowns,tool_calls,approvals}'::name[]
+    LOOP
         EXECUTE format('GRANT SELECT ON clawtrail.%I TO %I', view_name, reader);
     END LOOP;
 END

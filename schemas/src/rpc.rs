@@ -1,5 +1,6 @@
 //! The frames of the WebSocket RPC, for servers and clients alike. See `docs/api.md`.
 
+mod approvals;
 mod checkpoints;
 mod cooldowns;
 mod erasure;
@@ -10,6 +11,7 @@ mod usage;
 mod views;
 mod why;
 
+pub use approvals::*;
 pub use checkpoints::*;
 pub use cooldowns::*;
 pub use erasure::*;
@@ -174,10 +176,11 @@ pub enum Progress<'a> {
     Tool {
         name: Cow<'a, str>,
     },
-    /// The turn waits for a person. `command` has its invisible characters escaped.
+    /// The run waits for a person: its turn does, a subagent, or the turn ahead of it.
     Approval {
         id: crate::ApprovalId,
-        command: String,
+        #[serde(flatten)]
+        preview: CommandPreview,
     },
     Lifecycle(Lifecycle<'a>),
 }

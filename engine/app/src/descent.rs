@@ -3,6 +3,8 @@
 use clawtrail_schemas::{Event, Record, Seq, SessionKey};
 use foldhash::HashSet;
 
+use crate::operations::approvals::request_of;
+
 /// The events of some messages' own work. It remembers those alone.
 #[derive(Debug, Default)]
 pub(crate) struct Descent {
@@ -39,6 +41,10 @@ impl Descent {
             // An operator's action has no cause, so the delivery would be lost from sight.
             Event::DeliveryRetried(retried) => self.contains(retried.delivery),
             Event::DeliveryDismissed(dismissed) => self.contains(dismissed.delivery),
+            // The work is the asker's, and not that of whoever answers.
+            Event::ApprovalResolved(_) | Event::ApprovalRevoked(_) => {
+                request_of(record).is_some_and(|request| self.contains(request))
+            }
             _ => is_caused,
         }
     }

@@ -172,7 +172,10 @@ impl PersonalTrail {
         if is_theirs {
             self.descent.add(record);
         }
-        is_theirs
+        // Their `/approve` decided it, but what follows is still someone else's work.
+        let is_their_answer = matches!(record.event, Event::ApprovalResolved(_))
+            && record.inputs.iter().any(|input| self.descent.contains(*input));
+        is_theirs || is_their_answer
     }
 }
 

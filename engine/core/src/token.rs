@@ -10,6 +10,7 @@ use crate::trail::{Draft, Trail, Why};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Permission {
     Scope(TokenScope),
+    Either(TokenScope, TokenScope),
     /// No scope is enough.
     OwnToken,
 }
@@ -18,6 +19,8 @@ impl Permission {
     pub const READ: Self = Self::Scope(TokenScope::Read);
     pub const OPERATE: Self = Self::Scope(TokenScope::Operate);
     pub const APPROVE: Self = Self::Scope(TokenScope::Approve);
+    /// An approver must see what they are asked, and need not see anything else.
+    pub const REVIEW: Self = Self::Either(TokenScope::Approve, TokenScope::Read);
 
     /// The error says what the token lacks.
     pub fn check(self, name: &TokenName, tokens: &Tokens) -> Result<(), String> {
@@ -29,6 +32,8 @@ impl Permission {
         };
         match self {
             Self::Scope(scope) if token.scopes.contains(&scope) => Ok(()),
+            Self::Either(_, other) if token.scopes.contains(&other) => Ok(()),
+            Self::Either(scope, _) => Self::Scope(scope).check(name, tokens),
             Self::Scope(scope) => Err(format!(
                 "the token `{name}` lacks the scope `{}`; use one that has it",
                 code(&scope)

@@ -21,6 +21,7 @@ fn params_for(method: &str) -> Value {
     match method {
         "content.erase" => json!({ "sessionKey": "none", "dryRun": true }),
         "usage.get" | "state.get" | "events.subscribe" => json!({}),
+        _ if method.starts_with("exec.") => json!({ "id": "none", "decision": "deny" }),
         "events.why" => json!({ "seq": 1 }),
         _ => json!({
             "sessionKey": "none", "runId": "01KE0000000000000000000001", "id": 1, "checkpoint": 1,
@@ -34,6 +35,8 @@ fn params_for(method: &str) -> Value {
 fn scope_of(method: &str) -> &'static str {
     match (method, method.rsplit('.').next().unwrap()) {
         ("content.erase" | "tokens.add" | "tokens.revoke", _) => "own token",
+        (_, "list" | "get") if method.starts_with("exec.") => "approve or read",
+        _ if method.starts_with("exec.") => "approve",
         (_, "list" | "get" | "history" | "wait" | "subscribe" | "unsubscribe") => "read",
         ("health" | "status" | "events.why" | "models.authStatus", _) => "read",
         _ if method.starts_with("channels.pairing.") => "approve",
@@ -63,9 +66,10 @@ async fn every_method_takes_its_scope_and_no_other() {
             let error = answer["error"].as_str().unwrap_or_default();
             let refusal = match scope_of(method) {
                 "own token" => "the gateway's own token".to_owned(),
+                "approve or read" => "lacks the scope `approve`".to_owned(),
                 needed => format!("lacks the scope `{needed}`"),
             };
-            if scope_of(method) == scope {
+            if scope_of(method).split(" or ").any(|enough| enough == scope) {
                 assert!(!error.contains("token `") && !error.contains("params"), "{answer}");
             } else {
                 assert!(error.contains(&refusal), "{scope}: {answer}");

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CooldownView, DeliveryView, Listing, PairingView, RunView, SessionView};
+use super::{ApprovalView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionView};
 use crate::events::Lane;
 use crate::{Address, ModelRef, Seq, SessionKey, Timestamp};
 
@@ -19,6 +19,8 @@ pub struct StateView {
     pub sessions: Listing<SessionWork>,
     /// Each run until its parent has read the result, and before the runs below it.
     pub subagents: Listing<RunView>,
+    /// The commands that waited for a person.
+    pub approvals: Listing<ApprovalView>,
     pub deliveries: Listing<DeliveryView>,
     pub cooldowns: Listing<CooldownView>,
     pub pairings: Listing<PairingView>,

@@ -106,6 +106,8 @@ pub enum LostOption {
     },
     /// A resting key that was passed over, or a model that has none.
     Key(Attempt),
+    /// As the config before had it.
+    Replaced(Setting),
 }
 
 impl WhyView {

@@ -7,6 +7,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
+use super::report::approvals;
 use super::{Verdict, reply, terminal};
 use crate::Error;
 
@@ -32,8 +33,8 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
     let mut screen = Screen::new();
     let mut has_input = true;
     while has_input || !conversation.is_settled() {
-        // The user may go on talking while subagents are out.
-        let may_type = has_input && conversation.is_answered();
+        // The user may go on talking while subagents are out, and answer a request for approval.
+        let may_type = has_input && conversation.is_users_turn();
         if may_type {
             screen.prompt()?;
         }
@@ -96,6 +97,12 @@ impl Screen {
             News::Reply(reply) => self.finish(&reply),
             News::Rejoined => self.disown_streamed(),
             News::Tool(name) => self.remark(&format!("using {name}")),
+            News::Approval(id, preview) => {
+                self.end_line()?;
+                terminal::remark(&approvals::question(&id, &preview));
+                terminal::remark(&format!("Type /approve {id}, or add allow-always or deny."));
+                Ok(())
+            }
             // Whether anything else can be tried is not yet known.
             News::Retrying => {
                 self.disown_streamed()?;

@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use clawtrail_schemas::rpc::{
-    AgentEvent, AgentParams, Lifecycle, Progress, RunResult, RunState, TurnReply, Until,
+    AgentEvent, AgentParams, CommandPreview, Lifecycle, Progress, RunResult, RunState, TurnReply,
+    Until,
 };
 use clawtrail_schemas::upload::{self, Upload};
-use clawtrail_schemas::{ExternalId, Seq, TEXT_BYTES_MAX};
+use clawtrail_schemas::{ApprovalId, ExternalId, Seq, TEXT_BYTES_MAX};
 use clawtrail_sdk::SubmitError;
 use tokio::time::{Instant, sleep};
 
@@ -26,6 +27,7 @@ pub(super) enum News {
     /// The tokens so far do not count.
     Retrying,
     Tool(String),
+    Approval(ApprovalId, CommandPreview),
     Reply(TurnReply<'static>),
     Refused(ClientError),
     Disconnected,
@@ -44,6 +46,8 @@ struct Run {
     request: Option<ExternalId>,
     /// The latest reply passed on, which can come both as a push and as a response.
     last_reply: Seq,
+    /// The requests passed on, which come again after a lost connection.
+    approvals: Vec<ApprovalId>,
 }
 
 impl Conversation {
@@ -81,7 +85,7 @@ impl Conversation {
             session_key: self.session.clone(),
             until: Until::Settled,
         };
-        self.runs.push(Run { params, request: None, last_reply: Seq::ZERO });
+        self.runs.push(Run { params, request: None, last_reply: Seq::ZERO, approvals: Vec::new() });
         Ok(())
     }
 
@@ -90,9 +94,9 @@ impl Conversation {
         self.runs.is_empty()
     }
 
-    /// Whether every message has had at least a first reply.
-    pub fn is_answered(&self) -> bool {
-        self.runs.iter().all(|run| run.last_reply > Seq::ZERO)
+    /// Whether every message has had at least a first reply, or has asked for approval.
+    pub fn is_users_turn(&self) -> bool {
+        self.runs.iter().all(|run| run.last_reply > Seq::ZERO || !run.approvals.is_empty())
     }
 
     /// Safe to cancel: at worst a message is sent twice, under one key.
@@ -135,7 +139,8 @@ impl Conversation {
                 match progress {
                     Progress::Assistant { delta } => Some(News::Tokens(delta.into_owned())),
                     Progress::Tool { name } => Some(News::Tool(name.into_owned())),
-                    Progress::Approval { .. } | Progress::Lifecycle(Lifecycle::Start) => None,
+                    Progress::Approval { id, preview } => self.asked(&run_id, id, preview),
+                    Progress::Lifecycle(Lifecycle::Start) => None,
                     Progress::Lifecycle(Lifecycle::Retry) => Some(News::Retrying),
                     Progress::Lifecycle(Lifecycle::End(reply)) => self.replied(&run_id, reply),
                 }
@@ -154,6 +159,13 @@ impl Conversation {
                 Some(News::Refused(error))
             }
         })
+    }
+
+    fn asked(&mut self, run: &ExternalId, id: ApprovalId, preview: CommandPreview) -> Option<News> {
+        let is_new =
+            |it: &&mut Run| it.params.idempotency_key == *run && !it.approvals.contains(&id);
+        self.runs.iter_mut().find(is_new)?.approvals.push(id.clone());
+        Some(News::Approval(id, preview))
     }
 
     fn replied(&mut self, run_id: &ExternalId, reply: TurnReply<'static>) -> Option<News> {

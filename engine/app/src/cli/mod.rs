@@ -41,7 +41,7 @@ use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use crate::Error;
-use crate::operations::{Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens};
+use crate::operations::{Approvals, Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens};
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -112,6 +112,8 @@ enum Command {
     Subagents(operate::Args<Subagents>),
     /// List, show, retry, dismiss and send outbound messages
     Deliveries(operate::Args<Deliveries>),
+    /// List, show, approve and deny the commands that wait for a person
+    Approvals(operate::Args<Approvals>),
     /// Admit strangers, or take an approval back
     Pairing(operate::Args<Pairing>),
     /// List, show and clear the rests of keys that have failed
@@ -191,6 +193,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Cooldowns(args) => operate::run(&context, args).await,
             Command::Tokens(args) => operate::run(&context, args).await,
             Command::Usage(args) => usage::run(&context, args).await,
+            Command::Approvals(args) => operate::run(&context, args).await,
             Command::Pairing(args) => operate::run(&context, args).await,
         }
     });

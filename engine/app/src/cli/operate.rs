@@ -1,5 +1,5 @@
-//! `clawtrail sessions`, `subagents`, `deliveries`, `pairing`, `cooldowns` and `tokens`, which
-//! `operations` defines.
+//! `clawtrail sessions`, `subagents`, `deliveries`, `approvals`, `pairing`, `cooldowns` and
+//! `tokens`, which `operations` defines.
 
 use clawtrail_schemas::Record;
 use clawtrail_schemas::events::{RunStatus, code};
@@ -34,10 +34,11 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
     context: &Context,
     Args { verb, json, gateway }: Args<N>,
 ) -> Result<Verdict, Error> {
+    let verb = verb.spelled_out();
     let request = serde_json::to_value(&verb).and_then(serde_json::from_value::<Request>);
     let request = request.map_err(ClientError::from)?;
     match verb.plan() {
-        Plan::Read(read) => {
+        Plan::Read(read) | Plan::Review(read) => {
             let (log, _server) = servers::open_log(&context.settings).await?;
             let found = read(log).await.map_err(|error| Error::Command(error.to_string()))?;
             report::print(&found, json)?;

@@ -1,13 +1,16 @@
 //! `clawtrail recovery`
 
 use clawtrail_schemas::events::GatewayStarted;
+use clawtrail_schemas::rpc::ApprovalView;
 use clawtrail_schemas::{Event, Record, Seq, SessionKey, Timestamp};
 use serde::Serialize;
 
 use super::context::Context;
 use super::terminal::{say, say_json};
-use super::{Verdict, describe};
+use super::{Verdict, describe, report};
+use crate::history::{History, fold};
 use crate::log::{Filter, Log, LogError};
+use crate::operations::{Limit, approvals};
 use crate::{Error, servers};
 
 #[derive(clap::Args)]
@@ -25,6 +28,8 @@ pub(super) struct Report {
     start: GatewayStarted,
     /// What was done about each step that had been in flight.
     interrupted: Vec<Item>,
+    /// The commands that went on waiting for a person.
+    approvals: Vec<ApprovalView>,
 }
 
 #[derive(Serialize)]
@@ -63,7 +68,12 @@ impl Report {
                 break;
             }
         }
-        Ok(Self { seq, at, start, interrupted })
+        let mut approvals = Vec::new();
+        if start.found.approvals > 0 {
+            let state = fold::state(log, log.snapshot(seq).await?.unwrap_or_default(), seq).await?;
+            approvals = approvals::pending(log, &state, at, Limit::default()).await?.items;
+        }
+        Ok(Self { seq, at, start, interrupted, approvals })
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -81,6 +91,8 @@ impl Report {
             let session = session.as_ref().map_or("", SessionKey::as_str);
             format!("resumed   {session}: {summary} (event {seq})")
         }));
+        let entries = self.approvals.iter().map(report::approvals::entry);
+        lines.extend(entries.map(|it| format!("waiting   {}", it.replace('\n', "\n        "))));
         lines
     }
 }

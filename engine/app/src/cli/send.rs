@@ -10,6 +10,7 @@ use tokio::io::AsyncReadExt;
 
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
+use super::report::approvals;
 use super::{Verdict, reply, terminal};
 use crate::Error;
 
@@ -55,6 +56,10 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
             News::Rejoined => terminal::remark(
                 "(this key was sent before, so this is the answer to that message)",
             ),
+            News::Approval(id, preview) => {
+                terminal::remark(&approvals::question(&id, &preview));
+                terminal::remark(&approvals::how_to_answer(&id));
+            }
             News::Refused(error) => return Err(error.into()),
             News::Disconnected => {
                 terminal::remark("(lost the gateway; waiting for it to come back)")

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use clawtrail_schemas::rpc::{Health, Status};
+use clawtrail_schemas::rpc::{ApprovalView, Health, Listing, Status};
 use serde::Serialize;
 
 use super::context::{Context, GatewayArg};
 use super::terminal::{quote, say, say_json};
 use super::{Verdict, describe, report};
-use crate::client::ClientError;
+use crate::client::{Client, ClientError};
 use crate::log::LogError;
-use crate::operations::cooldowns;
-use crate::{Error, servers};
+use crate::operations::{Limit, approvals, cooldowns};
+use crate::{Error, clock, servers};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 if the gateway accepts messages, and 1 if not.")]
@@ -29,6 +29,8 @@ pub(super) struct Args {
 struct Report {
     #[serde(flatten)]
     status: Status,
+    /// The commands that have waited longest for a person.
+    approvals: Vec<ApprovalView>,
     rpc: String,
     /// It holds the private NATS's address and token.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,8 +39,8 @@ struct Report {
 
 pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error> {
     let endpoint = context.endpoint(&args.gateway);
-    let status = match endpoint.connect().await {
-        Ok(mut client) => client.call("status", ()).await?,
+    let (status, approvals) = match endpoint.connect().await {
+        Ok(client) => from_gateway(client).await?,
         Err(error @ ClientError::Unreachable { .. }) => {
             from_log(context, error.to_string()).await?
         }
@@ -50,28 +52,43 @@ pub(super) async fn run(context: &Context, args: &Args) -> Result<Verdict, Error
         rpc: format!("ws://{}/rpc", endpoint.address()),
         nats_url_file: (status.running && is_private).then_some(url_file),
         status,
+        approvals,
     };
     if args.json {
         say_json(&report)?
     } else {
-        print(&endpoint.address(), &report.status)?;
+        print(&endpoint.address(), &report)?;
         print_ways_in(&report)?
     }
     Ok(report.status.health.ok.into())
 }
 
+async fn from_gateway(mut client: Client) -> Result<(Status, Vec<ApprovalView>), Error> {
+    let status: Status = client.call("status", ()).await?;
+    if status.live.is_none_or(|live| live.approvals == 0) {
+        return Ok((status, Vec::new()));
+    }
+    let waiting: Listing<ApprovalView> = client.call("exec.approval.list", ()).await?;
+    Ok((status, waiting.items))
+}
+
 /// With the gateway down, the log still says what is waiting for it.
-async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
+async fn from_log(
+    context: &Context,
+    problem: String,
+) -> Result<(Status, Vec<ApprovalView>), Error> {
     let rebuilt = async {
         let (log, _server) = servers::open_log(&context.settings).await?;
-        Ok::<_, Error>((log.rebuild().await?.state, log.last_signature().await?))
+        let state = log.rebuild().await?.state;
+        let waiting = approvals::pending(&log, &state, clock::now(), Limit::default()).await?;
+        Ok::<_, Error>((state, log.last_signature().await?, waiting.items))
     };
-    let (state, signed) = match rebuilt.await {
+    let (state, signed, approvals) = match rebuilt.await {
         Err(Error::Log(LogError::NoLog)) => Default::default(),
         found => found?,
     };
     let health = Health { ok: false, problem: Some(problem) };
-    Ok(Status {
+    let status = Status {
         running: false,
         health,
         head: state.head,
@@ -80,10 +97,11 @@ async fn from_log(context: &Context, problem: String) -> Result<Status, Error> {
         live: Some(state.live_work()),
         resting: cooldowns::resting(&state.cooldowns),
         signed,
-    })
+    };
+    Ok((status, approvals))
 }
 
-fn print(address: &str, status: &Status) -> std::io::Result<()> {
+fn print(address: &str, Report { status, approvals, .. }: &Report) -> std::io::Result<()> {
     match &status.health.problem {
         None => say(format!("gateway  ready on {address}"))?,
         Some(problem) if status.running => say(format!("gateway  refusing messages: {problem}"))?,
@@ -95,6 +113,9 @@ fn print(address: &str, status: &Status) -> std::io::Result<()> {
     }
     if let Some(live) = &status.live {
         say(format!("live     {}", describe::live_work(live)))?;
+    }
+    for request in approvals {
+        say(format!("approval {}", report::approvals::entry(request).replace('\n', "\n       ")))?;
     }
     for key in &status.resting {
         say(format!("key      {}", report::cooldowns::rest(key)))?;
@@ -111,7 +132,7 @@ fn print(address: &str, status: &Status) -> std::io::Result<()> {
     Ok(())
 }
 
-fn print_ways_in(Report { status, rpc, nats_url_file }: &Report) -> std::io::Result<()> {
+fn print_ways_in(Report { status, rpc, nats_url_file, .. }: &Report) -> std::io::Result<()> {
     let (Some(relay), Some(database)) = (&status.relay, &status.database) else { return Ok(()) };
     let credentials = match nats_url_file {
         Some(file) => format!("address and token are in {}", quote(&file.to_string_lossy())),

@@ -100,6 +100,7 @@ fn holds_settings(event: &Event) -> bool {
         event,
         Event::ConfigLoaded(_)
             | Event::ConfigRejected(_)
+            | Event::PolicyChanged(_)
             | Event::PromptDefined(_)
             | Event::CompactionStarted(_)
     )

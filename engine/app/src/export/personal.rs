@@ -3,7 +3,7 @@
 //! A model may repeat anything that it has read. So once others' words have reached a session,
 //! all that is said there is withheld, but for the person's own messages.
 
-use clawtrail_schemas::{Event, Record, Seq, SessionKey};
+use clawtrail_schemas::{Actor, Event, Record, Seq, SessionKey};
 use foldhash::HashSet;
 use serde_json::Value;
 
@@ -12,6 +12,8 @@ use crate::log::Stored;
 
 #[derive(Default)]
 pub(super) struct Personal {
+    /// Their messages.
+    messages: HashSet<Seq>,
     /// The chats that they wrote in.
     chats: HashSet<String>,
     /// The sessions that they wrote in, and those of their subagents.
@@ -47,6 +49,7 @@ impl Personal {
         match &record.event {
             Event::MessageReceived(_) | Event::MessageDropped(_) => Shown::Everything,
             Event::TurnEnded(ended) if !self.turns.contains(&ended.turn) => Shown::Nothing,
+            Event::ApprovalResolved(_) if self.is_by_another_sender(record) => Shown::Nothing,
             _ if facts.is_ok_and(|facts| self.names_others("", &facts)) => Shown::Nothing,
             event if !is_mixed && is_conversation(event) => Shown::Everything,
             _ => Shown::Facts,
@@ -56,6 +59,7 @@ impl Personal {
     fn learn_from(&mut self, record: &Record) {
         match &record.event {
             Event::MessageReceived(received) => {
+                self.messages.insert(record.seq);
                 self.chats.insert(received.reply_to().to.to_string());
                 self.sessions.extend(record.session.as_ref().map(SessionKey::to_string));
             }
@@ -83,6 +87,12 @@ impl Personal {
             || record.cause.iter().chain(&record.inputs).any(|seq| self.mixed.contains(seq))
     }
 
+    /// Such an event holds that sender's id.
+    fn is_by_another_sender(&self, record: &Record) -> bool {
+        matches!(record.actor, Some(Actor::Sender(_)))
+            && !record.inputs.iter().any(|input| self.messages.contains(input))
+    }
+
     fn is_shared(&self, session: &SessionKey) -> bool {
         self.shared.contains(&session.index_hash())
     }
@@ -99,7 +109,8 @@ impl Personal {
     }
 }
 
-/// Not so summaries, prompts, tool results and servers' errors, which can hold anything.
+/// Not so summaries, prompts, tool results and servers' errors, which can hold anything. Nor a
+/// command as its tool read it, which names the machine's paths; the reply has it as it was written.
 fn is_conversation(event: &Event) -> bool {
     match event {
         Event::ModelResponded(responded) => !responded.summary,

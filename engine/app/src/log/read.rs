@@ -103,6 +103,21 @@ impl Log {
         Ok(positions_of(&self.pool, &[key]).await?.remove(&key))
     }
 
+    /// The session's latest `turn.started` before this position.
+    pub(crate) async fn turn_start_before(
+        &self,
+        session: &SessionKey,
+        seq: Seq,
+    ) -> Result<Option<Record>, LogError> {
+        let select = "SELECT seq, facts FROM clawtrail.events \
+            WHERE session_hash = ANY($1) AND seq < $2 AND type = 'turn.started' \
+            ORDER BY session_hash DESC, seq DESC LIMIT 1";
+        let query = sqlx::query(select).bind([session.index_hash()]).bind(to_sql(seq));
+        let found = query.fetch_optional(&self.pool).await?.as_ref().map(record).transpose()?;
+        // Two keys can share a hash.
+        Ok(found.filter(|record| record.session.as_ref() == Some(session)))
+    }
+
     /// The latest `gateway.started`.
     pub async fn last_start(&self) -> Result<Option<Record>, LogError> {
         let select = "SELECT seq, facts FROM clawtrail.events \

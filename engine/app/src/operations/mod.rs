@@ -1,6 +1,7 @@
 //! What an operator can ask, one enum a noun. A variant is both a subcommand and an RPC method:
 //! clap makes flags of its fields, serde makes params, and [`Noun::plan`] says what it does.
 
+pub(crate) mod approvals;
 mod checkpoints;
 pub(crate) mod cooldowns;
 mod deliveries;
@@ -18,9 +19,11 @@ mod usage;
 mod when;
 mod why;
 
+pub(crate) use approvals::Approvals;
 pub(crate) use cooldowns::Cooldowns;
 pub(crate) use deliveries::Deliveries;
 pub(crate) use erase::{EraseMethod, EraseQuery};
+pub(crate) use limit::Limit;
 pub(crate) use pairing::Pairing;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
@@ -37,8 +40,8 @@ use std::time::Duration;
 use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
-    CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionSummary,
-    SessionView, StateView, TokenView, UsageView, WhyView,
+    ApprovalView, CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView,
+    SessionSummary, SessionView, StateView, TokenView, UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
@@ -53,12 +56,19 @@ pub(crate) trait Noun: DeserializeOwned {
     /// Aliases among them.
     const METHODS: &[&str];
 
+    /// A subcommand that is only shorthand becomes the method that it stands for.
+    fn spelled_out(self) -> Self {
+        self
+    }
+
     fn plan(self) -> Plan;
 }
 
 pub(crate) enum Plan {
     /// Needs only the log, so the command line does it with no gateway.
     Read(Lookup<Report>),
+    /// As `Read`, for what an approver may see too.
+    Review(Lookup<Report>),
     /// For the writer, as it stands.
     Do(Operation),
     /// For the writer, once the log has said what the request refers to.
@@ -86,6 +96,7 @@ impl Plan {
     pub fn permission(&self) -> Permission {
         match self {
             Self::Read(_) | Self::Wait { .. } => Permission::READ,
+            Self::Review(_) => Permission::REVIEW,
             Self::Do(operation) => operation.permission(),
             Self::Act(_) | Self::Turn(_) | Self::ClearCooldowns(_) => Permission::OPERATE,
             Self::Erase(_) | Self::IssueToken { .. } => Permission::OwnToken,
@@ -97,6 +108,13 @@ impl Plan {
         Reading: Future<Output = Outcome<Report>> + Send + 'static,
     {
         Self::Read(Box::new(|log| Box::pin(read(log))))
+    }
+
+    fn review<Reading>(read: impl FnOnce(Log) -> Reading + Send + 'static) -> Self
+    where
+        Reading: Future<Output = Outcome<Report>> + Send + 'static,
+    {
+        Self::Review(Box::new(|log| Box::pin(read(log))))
     }
 
     fn act_after<Finding>(find: impl FnOnce(Log) -> Finding + Send + 'static) -> Self
@@ -129,6 +147,9 @@ pub(crate) enum Report {
     Run(RunView),
     Deliveries(Listing<DeliveryView>),
     Delivery(DeliveryView),
+    Approvals(Listing<ApprovalView>),
+    Allowed(Listing<ApprovalView>),
+    Approval(Box<ApprovalView>),
     Pairing(Listing<PairingView>),
     Cooldowns(Listing<CooldownView>),
     Cooldown(CooldownView),

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use clawtrail_schemas::events::ApprovalOutcome;
 use clawtrail_schemas::{Event, Record, Seq};
 
-use super::Events;
+use super::{Events, safety};
 use crate::history::History;
 use crate::log::{LogError, Stored};
+use crate::operations::approvals::{endings, request_of};
 
 /// Each is a query. A longer chain is found from its other end, through the message that it serves.
 const CHAIN_MAX: usize = 100;
@@ -33,8 +35,13 @@ pub(super) fn parent(record: &Record) -> Option<Seq> {
     record.cause.or(match &record.event {
         Event::DeliveryRetried(retried) => Some(retried.delivery),
         Event::DeliveryDismissed(dismissed) => Some(dismissed.delivery),
-        _ => None,
+        _ => request_of(record),
     })
+}
+
+/// The requests for approval that were for the same command as this call.
+pub(super) fn same_as(record: &Record) -> &[Seq] {
+    safety::verdict(record).map_or(&[], |verdict| &verdict.given.same_as)
 }
 
 /// Work that these events are part of and do not hold the start of: one turn can serve several
@@ -52,7 +59,34 @@ pub(super) async fn other_beginnings(
         Event::ToolFinished(_) => Vec::from_iter(record.cause),
         _ => Vec::new(),
     };
-    look_up(log, events, events.values().flat_map(of_event).collect()).await
+    let mut found = look_up(log, events, events.values().flat_map(of_event).collect()).await?;
+    // An `/approve` joins a turn in its middle.
+    let answered = events.values().filter_map(|event| request_of(&event.record)).collect();
+    for request in look_up(log, events, answered).await?.into_values() {
+        found.extend(chain(log, request).await?.0);
+    }
+    Ok(found)
+}
+
+/// An "always" outlasts its turn. These are the requests that these events rest on or have made
+/// standing, with who allowed each and who took that back.
+pub(super) async fn standing_approvals(
+    log: &impl History,
+    events: &Events,
+) -> Result<Events, LogError> {
+    let of_event = |Stored { record, .. }: &Stored| match &record.event {
+        Event::ApprovalResolved(it) if it.outcome == ApprovalOutcome::AllowAlways => {
+            Vec::from_iter(request_of(record))
+        }
+        _ => same_as(record).iter().copied().filter(|seq| !events.contains_key(seq)).collect(),
+    };
+    let requests = events.values().flat_map(of_event).collect();
+    let mut found = look_up(log, &Events::new(), requests).await?;
+    for request in found.clone().values() {
+        let endings = endings(log, &request.record).await?;
+        found.extend(endings.into_iter().map(|ending| (ending.record.seq, ending)));
+    }
+    Ok(found)
 }
 
 /// What bore on these events from outside, such as a `/stop`. Its own work is not followed.

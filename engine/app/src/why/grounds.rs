@@ -10,7 +10,8 @@ use clawtrail_schemas::{Actor, Content, Event, Record, Seq};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::{Events, settings};
+use super::causes::parent;
+use super::{Events, safety, settings};
 use crate::history::History;
 use crate::log::LogError;
 
@@ -38,18 +39,37 @@ impl Configs {
             return Ok((!lost.is_empty()).then(|| Grounds { lost, ..Grounds::default() }));
         }
         let Some(version) = version(log, record).await? else { return Ok(None) };
-        let config = match self.0.entry(version) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(LoggedConfig::read(log, version).await?),
-        };
         let mut grounds = Grounds { config: Some(version), ..Grounds::default() };
-        if let Some(config) = config {
-            grounds.rules = settings::behind(record, &config.json);
+        if let Some(config) = self.get(log, version).await? {
+            grounds.rules = match safety::verdict(record) {
+                Some(verdict) => {
+                    safety::behind(record, verdict, first_message(events, record), &config.json)
+                }
+                None => settings::behind(record, &config.json),
+            };
             if let Some((message, steps)) = routed(events, record) {
                 grounds.lost = config.near_misses(message, steps);
             }
         }
+        if let Event::PolicyChanged(changed) = &record.event
+            && let Some(previous) = self.get(log, changed.previous).await?
+        {
+            let earlier = safety::named(&changed.keys, &previous.json);
+            grounds.lost = earlier.into_iter().map(LostOption::Replaced).collect();
+        }
         Ok(Some(grounds))
+    }
+
+    async fn get(
+        &mut self,
+        log: &impl History,
+        version: Seq,
+    ) -> Result<Option<&LoggedConfig>, LogError> {
+        let config = match self.0.entry(version) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(LoggedConfig::read(log, version).await?),
+        };
+        Ok(config.as_ref())
     }
 }
 
@@ -60,12 +80,25 @@ async fn version(log: &impl History, record: &Record) -> Result<Option<Seq>, Log
         Event::SpawnGranted(granted) => Some(granted.config),
         Event::SpawnRefused(refused) => Some(refused.config),
         Event::CompactionStarted(started) => Some(started.config),
+        Event::PolicyChanged(changed) => Some(changed.config),
         Event::DeliverySuppressed(kept) if kept.reason == Suppression::SendPolicy => {
             let periods = log.config_periods().await?;
             periods.iter().rfind(|period| period.since < record.seq).map(|period| period.config)
         }
-        _ => None,
+        _ => safety::verdict(record).map(|verdict| verdict.config),
     })
+}
+
+/// The message at the start of this event's causes.
+fn first_message<'a>(events: &'a Events, record: &'a Record) -> Option<&'a MessageReceived> {
+    let earlier = |later: &&Record| {
+        let seq = parent(later).filter(|seq| *seq < later.seq)?;
+        Some(&events.get(&seq)?.record)
+    };
+    match &std::iter::successors(Some(record), earlier).last()?.event {
+        Event::MessageReceived(message) => Some(message),
+        _ => None,
+    }
 }
 
 /// The message that the bindings were asked about, and the steps that came of it.

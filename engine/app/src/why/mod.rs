@@ -4,6 +4,7 @@
 mod causes;
 mod cursors;
 mod grounds;
+mod safety;
 mod settings;
 mod tree;
 mod walk;
@@ -46,6 +47,7 @@ pub(crate) async fn explain(log: &impl History, seq: Seq) -> Result<Option<WhyVi
     let first_cause = events.values().next().and_then(|first| first.record.cause);
     let truncated = truncated || (first_cause.is_some() && missing.is_none());
     events.extend(causes::interventions(log, &events).await?);
+    events.extend(causes::standing_approvals(log, &events).await?);
     let steps = tree::build(log, &events, seq).await?;
     Ok(Some(WhyView { seq, steps, unfinished, truncated, missing }))
 }

@@ -16,6 +16,7 @@ pub(super) fn behind(record: &Record, config: &Value) -> Vec<Setting> {
     match &record.event {
         Event::RouteDecided(route) => of_route(route, config),
         Event::MessageDropped(dropped) => of_drop(dropped, config),
+        Event::PolicyChanged(changed) => super::safety::named(&changed.keys, config),
         Event::DeliverySuppressed(_) => vec![setting(config, &["session", "sendPolicy"])],
         Event::SpawnGranted(granted) if granted.request.target_agent_id.is_some() => {
             vec![for_agent("allowAgents")]
@@ -79,7 +80,7 @@ fn of_drop(
     }
 }
 
-fn setting(config: &Value, keys: &[&str]) -> Setting {
+pub(super) fn setting(config: &Value, keys: &[&str]) -> Setting {
     Setting {
         path: keys.join("."),
         value: as_set(keys.iter().fold(config, |value, key| &value[key])),
@@ -91,7 +92,7 @@ fn or_else(specific: Setting, general: Setting) -> Setting {
 }
 
 /// A logged config spells out every key, and those that say nothing would bury the rest.
-fn as_set(value: &Value) -> Option<Value> {
+pub(super) fn as_set(value: &Value) -> Option<Value> {
     let Value::Object(keys) = value else { return Some(value.clone()).filter(|it| !it.is_null()) };
     let says_something = |(key, value): &(String, Value)| match (key.as_str(), value) {
         ("type", kind) => kind != "route",

@@ -7,7 +7,7 @@ use clawtrail_schemas::{Event, Record, Seq};
 use foldhash::HashMap;
 
 use super::Events;
-use super::causes::parent;
+use super::causes::{parent, same_as};
 use super::grounds::Configs;
 use crate::cli::describe;
 use crate::history::History;
@@ -53,7 +53,7 @@ pub(super) async fn build(
 }
 
 fn sources(record: &Record) -> impl Iterator<Item = Seq> {
-    parent(record).into_iter().chain(record.inputs.iter().copied())
+    parent(record).into_iter().chain(record.inputs.iter().chain(same_as(record)).copied())
 }
 
 /// Leaves out those that are merely beside the subject.

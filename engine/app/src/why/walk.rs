@@ -166,6 +166,9 @@ impl<Log: History> Walk<'_, Log> {
 fn bears_on_all_work(record: &Record) -> bool {
     matches!(
         record.event,
-        Event::GatewayStarted(_) | Event::GatewayStopped(_) | Event::ConfigApplied(_)
+        Event::GatewayStarted(_)
+            | Event::GatewayStopped(_)
+            | Event::ConfigApplied(_)
+            | Event::PolicyChanged(_)
     )
 }

@@ -124,6 +124,7 @@ impl Writer {
             }
             batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
             self.runs.news.committed(&batch.events);
+            self.runs.approvals.committed(&batch.events, self.engine.state());
             self.feed.offer(batch.events);
             self.intake.committed(batch.head.seq);
             snapshots::save_sessions(&self.log, sessions);

@@ -12,7 +12,7 @@ use clawtrail_schemas::events::{
     code,
 };
 use clawtrail_schemas::rpc::Progress;
-use clawtrail_schemas::{Actor, ApprovalId, CommandLine, Content, OnceKey, Origin, Seq, visible};
+use clawtrail_schemas::{Actor, ApprovalId, CommandLine, Content, OnceKey, Origin, Seq};
 
 use crate::tool::Slot;
 use crate::trail::{Draft, Trail};
@@ -42,7 +42,7 @@ pub(crate) fn request(
     let requested = ApprovalRequested { id: id.clone(), tool, expires_at, verdict };
     let draft = Draft::caused(session, turn.last, requested);
     let request = trail.emit(draft.content(Content::Command(Box::new(command.clone()))));
-    let progress = Progress::Approval { id: id.clone(), command: visible(&command.text) };
+    let progress = Progress::Approval { id: id.clone(), preview: command.into() };
     trail.tell_all_held_up(session, turn, &progress);
     let text = chats::question(&id, &session.agent(), command, patience);
     chats::ask(trail, session, request, &turn.origin, &text);

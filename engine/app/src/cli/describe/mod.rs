@@ -9,6 +9,7 @@ mod work;
 
 pub(super) use door::route_step;
 pub(super) use model::{identifier_counts, passed_over};
+pub(super) use safety::ground;
 pub(crate) use words::words;
 pub(super) use words::{quoted, start_of};
 
@@ -46,7 +47,8 @@ fn what_happened(record: &Record) -> String {
             format!("an edit is refused, and config {} stays in force", rejected.config)
         }
         Event::PolicyChanged(changed) => {
-            format!("config {} changes {}", changed.config, changed.keys.join(", "))
+            let keys = changed.keys.join(", ");
+            format!("the config file changes what tools may do: {keys}")
         }
         Event::PromptDefined(_) => "a new system prompt is recorded".to_owned(),
         Event::GatewayStarted(started) => format!("the gateway {}", start(started)),
@@ -108,7 +110,7 @@ fn what_happened(record: &Record) -> String {
             format!("what request {} allowed must ask again", revoked.id)
         }
         Event::ToolStarted(started) => safety::started(started),
-        Event::ToolFinished(finished) => work::tool_finished(finished.outcome).to_owned(),
+        Event::ToolFinished(finished) => safety::finished(finished),
         Event::SpawnGranted(granted) => {
             format!("a subagent is spawned, as agent {}", granted.child.agent())
         }

@@ -1,13 +1,22 @@
 //! Verdicts on tool calls, and approvals, as sentences.
 
 use clawtrail_schemas::events::{
-    ApprovalOutcome, ApprovalResolved, PolicyLayer, SafetyRule, ToolStarted, ToolVerdict,
+    ApprovalOutcome, ApprovalResolved, PolicyLayer, SafetyRule, ToolFinished, ToolStarted,
+    ToolVerdict,
 };
 use clawtrail_schemas::{Actor, Record};
 
 pub(super) fn started(started: &ToolStarted) -> String {
     let place = started.place.map(|place| format!(" {place}")).unwrap_or_default();
     format!("the tool {} runs{place}, as {}", started.tool, ground(&started.verdict))
+}
+
+pub(super) fn finished(finished: &ToolFinished) -> String {
+    let outcome = super::work::tool_finished(finished.outcome);
+    match &finished.granted {
+        Some(it) => format!("{outcome} ({} may act, as {})", it.tool, ground(&it.verdict)),
+        None => outcome.to_owned(),
+    }
 }
 
 pub(super) fn resolved(record: &Record, resolved: &ApprovalResolved) -> String {
@@ -25,7 +34,7 @@ pub(super) fn resolved(record: &Record, resolved: &ApprovalResolved) -> String {
     format!("request {} {how}{by}", resolved.id)
 }
 
-pub(super) fn ground(verdict: &ToolVerdict) -> String {
+pub(in crate::cli) fn ground(verdict: &ToolVerdict) -> String {
     let rule = match verdict.rule {
         SafetyRule::Permitted => "no list keeps it out",
         SafetyRule::UnknownAgent => "the agent has left the config",

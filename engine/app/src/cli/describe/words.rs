@@ -1,7 +1,7 @@
 //! The start of an event's content, or why there is none to show.
 
 use clawtrail_schemas::rpc::Words;
-use clawtrail_schemas::{Content, Envelope, Event, Seq};
+use clawtrail_schemas::{Content, Envelope, Event, Seq, visible};
 use foldhash::HashMap;
 
 use super::count;
@@ -49,6 +49,7 @@ fn gist(content: &Content, chars_max: usize) -> String {
             let images = count(images.len() as u64, "image", "images");
             format!("[{images}] {}", start_of(text, chars_max)).trim_end().to_owned()
         }
+        Content::Command(command) => start_of(&visible(&command.text), chars_max),
         _ => start_of(content.text(), chars_max),
     }
 }

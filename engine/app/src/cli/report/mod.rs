@@ -1,5 +1,6 @@
 //! What a read found, as lines for a person or for a script.
 
+pub(super) mod approvals;
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
 mod state;
@@ -37,6 +38,8 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Deliveries(deliveries) => {
             list(deliveries, json, "dead or pending deliveries", delivery_line)
         }
+        Report::Approvals(open) => list(open, json, "commands waiting", approvals::entry),
+        Report::Allowed(all) => list(all, json, "commands always allowed", approvals::entry),
         Report::Pairing(senders) => list(senders, json, "requests or approvals", pairing_line),
         Report::Checkpoints(points) => list(points, json, "checkpoints", checkpoints::line),
         Report::Cooldowns(keys) => list(keys, json, "resting keys", cooldowns::line),
@@ -47,6 +50,7 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::State(state) => state::show(state),
         Report::Session(session) => show_session(session),
         Report::Cooldown(key) => cooldowns::show(key),
+        Report::Approval(request) => approvals::show(request),
         Report::Run(run) => show_run(run),
         Report::Delivery(delivery) => show_delivery(delivery),
     }

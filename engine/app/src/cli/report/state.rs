@@ -8,7 +8,7 @@ use clawtrail_schemas::rpc::{
     ConversationView, Listing, SessionWork, StateView, TurnStep, TurnView,
 };
 
-use super::{cooldowns, delivery_line, pairing_line, run_line, show_session};
+use super::{approvals, cooldowns, delivery_line, pairing_line, run_line, show_session};
 use crate::cli::describe::{address, duration, local_time};
 use crate::cli::terminal::say;
 
@@ -17,6 +17,7 @@ pub(super) fn show(state: &StateView) -> io::Result<()> {
     let sections = [
         ("sessions at work", lines(&state.sessions, |session| work_line(session, state.at))),
         ("subagents", lines(&state.subagents, |run| run_line(run).replacen("  ", "", 1))),
+        ("commands awaiting approval", lines(&state.approvals, approvals::entry)),
         ("unsent deliveries", lines(&state.deliveries, delivery_line)),
         ("failing keys", lines(&state.cooldowns, cooldowns::line)),
         ("pairings", lines(&state.pairings, pairing_line)),

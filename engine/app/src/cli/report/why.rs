@@ -115,6 +115,7 @@ fn explain(Grounds { rules, lost, .. }: &Grounds, step: &WhyStep) -> Vec<String>
             let why = why.unwrap_or("another comes first".to_owned());
             format!("lost  {path}, as {why}: {}", value.as_ref().map(brief).unwrap_or_default())
         }
+        LostOption::Replaced(earlier) => format!("was   {}", setting(earlier)),
         LostOption::Key(attempt) => format!("lost  {}", describe::passed_over(attempt, step.at)),
     }));
     notes

@@ -10,7 +10,7 @@ use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::time::sleep;
 
 use super::outbox::Outbox;
-use super::{Caller, Failure, runs};
+use super::{Caller, Failure, approvals, runs};
 use crate::gateway::Shared;
 use crate::log::{Filter, LogError};
 
@@ -39,7 +39,14 @@ pub(super) fn start(
             RunResult { run_id: run_id.clone(), status: RunState::Accepted { seq, duplicate } },
         );
         if !duplicate {
-            return shared.runs.follow(seq, outbox, run_id, (id, until));
+            shared.runs.follow(seq, outbox.clone(), run_id, (id, until));
+            if !shared.runs.approvals.is_quiet() {
+                // Only a notice is lost if this fails, and the run is still answered.
+                let _ = outbox.clone().answer_later(async move {
+                    let _ = approvals::catch_up(&shared, seq, &outbox).await;
+                });
+            }
+            return;
         }
         let (connection, request) = (outbox.clone(), id.clone());
         let rejoin = async move {
@@ -88,6 +95,7 @@ pub(super) async fn reply(
     let session_key = session.ok_or(LogError::Gap(message))?;
     let mut later = Filter { session: Some(session_key.clone()), ..Filter::after(message) };
     let mut patience = std::pin::pin!(sleep(patience.unwrap_or(Duration::MAX)));
+    let mut yet_to_catch_up = stream;
     loop {
         while let Some(events) = shared.log.next_page(&mut later).await? {
             for record in events.into_iter().map(|event| event.record) {
@@ -113,6 +121,9 @@ pub(super) async fn reply(
                     error: answer.error.cloned(),
                 }));
             }
+        }
+        if let Some((outbox, _)) = yet_to_catch_up.take() {
+            approvals::catch_up(shared, message, outbox).await?;
         }
         tokio::select! {
             () = joined.turn_ended() => {}

@@ -1,6 +1,7 @@
 //! One WebSocket connection: the handshake, then requests in and frames out.
 
 mod agent;
+mod approvals;
 mod caller;
 mod erase;
 mod events;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{Message, WebSocket};
+use clawtrail_core::Permission;
 use clawtrail_schemas::ExternalId;
 use clawtrail_schemas::rpc::{ConnectParams, Hello, Listing, Request};
 use futures_util::stream::SplitStream;
@@ -87,6 +89,11 @@ pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
 async fn read(mut frames: SplitStream<WebSocket>, shared: Arc<Shared>, outbox: &Outbox) {
     let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else { return };
     let Some(caller) = handshake(&first, shared, outbox) else { return };
+    if caller.check(Permission::APPROVE).is_ok() {
+        let Shared { runs, log, .. } = &*caller.shared;
+        // Nothing else waits yet on a new connection, so there is room.
+        let _ = outbox.answer_later(runs.approvals.subscribe(log.clone(), outbox.clone()));
+    }
     let connection = Connection {
         caller: caller.clone(),
         outbox: outbox.clone(),

@@ -15,16 +15,17 @@ use super::outbox::Outbox;
 use super::{Call, Caller, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
-    self, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan, Sessions,
-    StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
+    self, Approvals, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan,
+    Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 10] = [
+const NOUNS: [(&[&str], Planner); 11] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
+    (Approvals::METHODS, plan_as::<Approvals>),
     (Pairing::METHODS, plan_as::<Pairing>),
     (Cooldowns::METHODS, plan_as::<Cooldowns>),
     (Tokens::METHODS, plan_as::<Tokens>),
@@ -52,7 +53,7 @@ fn plan_as<N: Noun>(call: &Call) -> Result<Plan, Failure> {
 pub(super) async fn answer(caller: Caller, outbox: Outbox, plan: Plan, id: ExternalId) {
     let log = caller.shared.log.clone();
     match plan {
-        Plan::Read(read) => respond(&outbox, id, read(log).await),
+        Plan::Read(read) | Plan::Review(read) => respond(&outbox, id, read(log).await),
         Plan::Do(operation) => respond(&outbox, id, act(&caller, operation).await),
         Plan::Act(find) => match find(log).await {
             Ok(operation) => respond(&outbox, id, act(&caller, operation).await),

@@ -12,6 +12,7 @@ use clawtrail_schemas::{ExternalId, Seq};
 use foldhash::HashMap;
 use tokio::sync::Notify;
 
+use super::approvals::ApprovalNews;
 use super::news::News;
 use super::outbox::Outbox;
 
@@ -20,6 +21,7 @@ pub(crate) struct Runs {
     followers: Mutex<HashMap<Seq, Vec<Follower>>>,
     /// For those who follow more than one message's run.
     pub news: News,
+    pub approvals: ApprovalNews,
 }
 
 enum Follower {
@@ -86,6 +88,12 @@ impl Runs {
             .into_iter()
             .flatten()
             .for_each(|follower| follower.tell(&progress));
+    }
+
+    pub(super) fn tell_one(&self, message: Seq, outbox: &Outbox, progress: &Progress) {
+        let mut followers = self.lock();
+        let followers = followers.get_mut(&message).into_iter().flatten();
+        followers.filter(|it| it.streams_to(outbox)).for_each(|follower| follower.tell(progress));
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<Seq, Vec<Follower>>> {
