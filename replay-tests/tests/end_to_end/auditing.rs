@@ -43,7 +43,7 @@ fn open_groups(config: &mut Value, mode: &str) {
 }
 
 #[track_caller]
-fn assert_in_order(text: &str, phrases: &[&str]) {
+pub fn assert_in_order(text: &str, phrases: &[&str]) {
     phrases.iter().fold(text, |rest, phrase| match rest.split_once(phrase) {
         Some((_, after)) => after,
         None => panic!("no {phrase:?} at its place in:\n{text}"),

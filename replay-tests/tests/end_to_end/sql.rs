@@ -11,7 +11,7 @@ use crate::operations::{lines, one, text};
 use crate::rig::Rig;
 
 /// Makes the role at the address that `status` gives, and returns the role's own.
-async fn grant_reader(site: &Site) -> String {
+pub async fn grant_reader(site: &Site) -> String {
     let owners = one(site, &["status"]).await["database"].as_str().unwrap().to_owned();
     let log = connect(&owners).await;
     log.pool().execute("SELECT clawtrail.grant_reader('auditor')").await.unwrap();
@@ -23,7 +23,7 @@ async fn connect(url: &str) -> Log {
 }
 
 /// These columns of every row in order, as the reader sees them.
-async fn select(site: &Site, columns: &str, view: &str) -> Value {
+pub async fn select(site: &Site, columns: &str, view: &str) -> Value {
     let query = format!(
         "SELECT json_agg(json_build_array({columns}) ORDER BY seq)::text FROM clawtrail.{view}"
     );
