@@ -119,15 +119,15 @@ async fn events_filters_by_type_session_position_and_time() {
             .map(|line| serde_json::from_str::<Value>(line).unwrap()["seq"].as_u64().unwrap())
             .collect()
     };
-    assert_eq!(seqs(&[]).await, Vec::from_iter(1..=21));
-    assert_eq!(seqs(&["--type", "Turn"]).await, [10, 13, 17, 20]);
-    assert_eq!(seqs(&["--session", "agent:main:b", "--type", "route.decided"]).await, [16]);
+    assert_eq!(seqs(&[]).await, Vec::from_iter(1..=22));
+    assert_eq!(seqs(&["--type", "Turn"]).await, [11, 14, 18, 21]);
+    assert_eq!(seqs(&["--session", "agent:main:b", "--type", "route.decided"]).await, [17]);
     assert_eq!(seqs(&["--since", "3", "--until", "5"]).await, [3, 4, 5]);
-    assert_eq!(seqs(&["--since", "1h"]).await.len(), 21);
+    assert_eq!(seqs(&["--since", "1h"]).await.len(), 22);
     assert_eq!(seqs(&["--until", "2020-01-01"]).await.len(), 0);
 
     let events = site.events().await;
-    let at = events[14].record.at;
+    let at = events[15].record.at;
     let same_time =
         events.iter().filter(|event| event.record.at == at).map(|event| event.record.seq.0);
     assert_eq!(

@@ -65,10 +65,10 @@ async fn agent_is_accepted_then_streams_tokens_then_answers() {
     let mut socket = Socket::connected(&rig.site).await;
     let accepted =
         socket.call("agent", json!({ "message": "hello!", "idempotencyKey": "k1" })).await;
-    let result = json!({ "runId": "k1", "status": "accepted", "seq": 8, "duplicate": false });
+    let result = json!({ "runId": "k1", "status": "accepted", "seq": 9, "duplicate": false });
     assert_eq!(accepted, json!({ "id": "agent", "ok": true, "result": result }));
 
-    let reply = json!({ "seq": 13, "sessionKey": "agent:main:main", "outcome": "completed", "text": "echo: hello!", "settled": true });
+    let reply = json!({ "seq": 14, "sessionKey": "agent:main:main", "outcome": "completed", "text": "echo: hello!", "settled": true });
     let with = |mut object: Value, extra: Value| {
         object.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
         object
