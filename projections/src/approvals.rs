@@ -19,6 +19,7 @@ pub struct PendingApproval {
     pub session: SessionKey,
     pub requested_at: Timestamp,
     pub expires_at: Timestamp,
+    pub owner: bool,
 }
 
 /// It holds for every session of the agent.
@@ -28,13 +29,14 @@ pub struct StandingApproval {
     pub session: SessionKey,
     pub granted_at: Timestamp,
     pub by: Option<Actor>,
+    pub is_for_owners: bool,
 }
 
 impl Approvals {
     /// The requests whose commands this agent may run without asking.
-    pub fn standing_for(&self, agent: &AgentId) -> impl Iterator<Item = Seq> {
+    pub fn standing_for(&self, agent: &AgentId, is_owner: bool) -> impl Iterator<Item = Seq> {
         let of_agent = self.standing.values().filter(move |it| it.session.agent() == *agent);
-        of_agent.map(|standing| standing.request)
+        of_agent.filter(move |it| is_owner || !it.is_for_owners).map(|standing| standing.request)
     }
 
     pub(crate) fn apply(&mut self, session: &SessionKey, record: &Record) {
@@ -45,16 +47,18 @@ impl Approvals {
                     session: session.clone(),
                     requested_at: record.at,
                     expires_at: requested.expires_at,
+                    owner: requested.owner,
                 };
                 self.pending.insert(requested.id.clone(), pending);
             }
             Event::ApprovalResolved(resolved) => {
-                if let Some(PendingApproval { request, session, .. }) =
+                if let Some(PendingApproval { request, session, owner, .. }) =
                     self.pending.remove(&resolved.id)
                     && resolved.outcome == ApprovalOutcome::AllowAlways
                 {
                     let (granted_at, by) = (record.at, record.actor.clone());
-                    let standing = StandingApproval { request, session, granted_at, by };
+                    let standing =
+                        StandingApproval { request, session, granted_at, by, is_for_owners: owner };
                     self.standing.insert(resolved.id.clone(), standing);
                 }
             }

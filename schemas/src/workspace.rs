@@ -24,6 +24,7 @@ pub const PROMPT_FILES: [(&str, Readers); 6] = [
 
 /// The folder of an agent's dated notes, which are as private as `MEMORY.md`.
 pub const NOTES: &str = "memory";
+const GIT: &str = ".git";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Readers {
@@ -59,7 +60,7 @@ pub fn relative(written: &str, folder: &Path) -> Option<PathBuf> {
 #[serde(rename_all = "snake_case")]
 pub enum PathKind {
     Ordinary,
-    /// A file of the system prompt.
+    /// A file of the system prompt, or one that steers the owner's programs.
     Instructions,
     /// The owner's memory.
     Private,
@@ -74,7 +75,10 @@ impl PathKind {
             PROMPT_FILES.into_iter().find(|(name, _)| is_spelling_of(name, &found))
         });
         match readers {
-            _ if relative.starts_with(NOTES) => Self::Private,
+            // A repository at the top has the memory in its history.
+            _ if relative.starts_with(NOTES) || relative.starts_with(GIT) => Self::Private,
+            // Its settings and hooks name programs that the owner's next `git` would run.
+            None if relative.iter().any(|name| name == GIT) => Self::Instructions,
             Some((_, Readers::MainSession)) => Self::Private,
             Some(_) => Self::Instructions,
             None => Self::Ordinary,

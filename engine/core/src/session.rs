@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clawtrail_projections::Step;
 use clawtrail_schemas::config::{Reset, ResetMode};
 use clawtrail_schemas::events::{
     MessageReceived, ResetTrigger, RunStatus, SessionReset, SessionStopped,
@@ -110,8 +111,11 @@ fn latest_hour(now: Timestamp, utc_offset_seconds: i32, hour: u8) -> Timestamp {
 pub(crate) fn status(trail: &Trail, key: &SessionKey) -> String {
     let (state, session) = (trail.state(), trail.session(key));
     let lane = state.lanes.get(key);
-    let turn =
-        if lane.is_some_and(|lane| lane.turn.is_some()) { "a turn is running" } else { "idle" };
+    let turn = match state.lanes.turn(key).map(|turn| turn.step) {
+        Some(Step::AwaitingApproval { .. }) => "a command waits for approval",
+        Some(_) => "a turn is running",
+        None => "idle",
+    };
     let model = model::primary(trail, key);
     let name = model.map_or("none".to_owned(), ModelRef::to_string);
     let fallback = if session.on_fallback { ", for which a fallback last answered" } else { "" };

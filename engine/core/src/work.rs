@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawtrail_schemas::rpc::Progress;
-use clawtrail_schemas::{Address, ModelRef, ProfileId, Seq, SessionKey, ToolCall};
+use clawtrail_schemas::{Address, AgentId, ModelRef, ProfileId, Seq, SessionKey, ToolCall};
 
 use crate::request::Ask;
 use crate::safety::Leeway;
@@ -56,6 +56,8 @@ pub struct ToolRun {
     pub session: SessionKey,
     pub call: ToolCall,
     pub leeway: Leeway,
+    /// The other agents whose limits on commands hold for it too.
+    pub bound_by: Vec<AgentId>,
 }
 
 /// A tool is to say what a call would run, and run nothing.

@@ -21,6 +21,15 @@ fn run_it(chat: &Chat) -> Answer {
     let exec = |command: &str| ("exec", json!({ "command": command }).to_string());
     match chat.last().strip_prefix("delegate ") {
         _ if chat.follows_tool() => Answer::Text(format!("> {}", chat.last())),
+        _ if chat.last() == "remember" => {
+            let memory = json!({ "path": "MEMORY.md", "content": "hush" });
+            Answer::Calls(vec![("write", memory.to_string())])
+        }
+        _ if chat.report().is_some() => Answer::Text(chat.last().to_owned()),
+        _ if let Some(task) = chat.last().strip_prefix("ask main ") => {
+            let spawn = json!({ "task": task, "agentId": "main" });
+            Answer::Calls(vec![("sessions_spawn", spawn.to_string())])
+        }
         Some(task) => {
             Answer::Calls(vec![("sessions_spawn", json!({ "task": task }).to_string()), exec(task)])
         }
@@ -161,6 +170,36 @@ async fn a_guests_command_neither_sees_nor_changes_another_agents_workspace_insi
 }
 
 #[tokio::test]
+async fn the_memory_stays_hidden_from_a_running_command_while_the_owner_saves_it() {
+    let rig = start(json!({ "mode": "full" })).await;
+    let peek =
+        "touch up; until [ -e seen ]; do sleep 0.02; done; echo [$(cat MEMORY.md)]; rm up seen";
+    rig.say("a", "u", peek).await;
+    until("the command to run", async || file(&rig, "up").exists().then_some(())).await;
+    rig.site.run(&["send", "remember"]).await;
+    assert_eq!(fs::read_to_string(file(&rig, "MEMORY.md")).unwrap(), "hush");
+    fs::write(file(&rig, "seen"), "").unwrap();
+    assert_eq!(rig.replies().await, ["> []\n"]);
+
+    rig.say("b", "u", peek).await;
+    until("the command to run", async || file(&rig, "up").exists().then_some(())).await;
+    fs::write(file(&rig, "saved"), "hush").unwrap();
+    fs::rename(file(&rig, "saved"), file(&rig, "MEMORY.md")).unwrap();
+    assert!(rig.replies().await[1].contains("killed partway"));
+}
+
+#[tokio::test]
+async fn a_guests_subagent_keeps_to_the_sandbox_settings_of_the_agent_that_was_asked() {
+    let mut rig = prepare(json!({ "mode": "full" })).await;
+    let desk = json!({ "default": true, "subagents": { "allowAgents": ["main"] }, "sandbox": { "docker": { "memory": "64m" } } });
+    let main = json!({ "sandbox": { "docker": { "env": { "OWN": "x" } } } });
+    rig.site.config["agents"]["entries"] = json!({ "desk": desk, "main": main });
+    rig.site.start().await;
+    rig.say("a", "u", "ask main echo [$OWN] $(ulimit -d)").await;
+    assert!(rig.replies().await.concat().contains("[] 65536"));
+}
+
+#[tokio::test]
 async fn f3_a_stop_ends_the_child_and_every_process_of_both_commands() {
     let rig = start(json!({ "mode": "full" })).await;
     let (sleep, running) = sleeper(&rig);
@@ -273,6 +312,8 @@ async fn f36_a_key_in_a_commands_output_reaches_no_event_and_no_chat() {
     fs::create_dir_all(file(&rig, "")).unwrap();
     fs::write(file(&rig, "leak"), format!("{MODEL_KEY} {HOOK_TOKEN} {TOKEN}")).unwrap();
     assert_eq!(run(&rig, "cat leak; false").await.matches("[redacted]").count(), 3);
+    let torn = run(&rig, "head -c 32752 /dev/zero | tr '\\0' ' '; cat leak; seq 9999").await;
+    assert!(torn.contains("left out") && !torn.contains(&MODEL_KEY[..8]));
     let everything = rig.site.run(&["export"]).await.out + &rig.site.process_log();
     assert!([TOKEN, HOOK_TOKEN, MODEL_KEY].iter().all(|key| !everything.contains(key)));
 }

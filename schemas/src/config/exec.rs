@@ -107,6 +107,8 @@ pub struct ApprovalChats {
     pub mode: ApprovalChatMode,
     /// If it lists any, only these agents' requests are sent.
     pub agent_filter: Vec<AgentId>,
+    /// If it lists any, only the requests of sessions whose key holds or matches one are sent.
+    pub session_filter: Vec<String>,
     /// Whoever is named here may answer in a direct chat, as an owner may in any.
     pub targets: Vec<ApprovalTarget>,
 }

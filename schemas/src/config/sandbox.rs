@@ -96,6 +96,31 @@ pub struct Container {
 }
 
 impl Container {
+    pub const MEMORY_BYTES: u64 = 2 << 30;
+    pub const CPUS: f64 = 2.0;
+    pub const PROCESSES: u32 = 512;
+
+    /// With no more than `other` grants. A size that cannot be read is kept, to be refused.
+    #[must_use]
+    pub fn within(mut self, other: &Self) -> Self {
+        let bytes =
+            |it: &Self| it.memory.as_ref().map_or(Some(Self::MEMORY_BYTES), MemorySize::bytes);
+        if bytes(other) < bytes(&self) {
+            self.memory.clone_from(&other.memory);
+        }
+        self.env
+            .retain(|name, value| other.env.get(name).is_some_and(|it| it.matches(value.expose())));
+        Self {
+            network: self.network.filter(|network| Some(network) == other.network.as_ref()),
+            cpus: Some(self.cpus.unwrap_or(Self::CPUS).min(other.cpus.unwrap_or(Self::CPUS))),
+            pids_limit: [self.pids_limit, other.pids_limit]
+                .map(|it| it.unwrap_or(Self::PROCESSES))
+                .into_iter()
+                .min(),
+            ..self
+        }
+    }
+
     fn over(self, shared: Self) -> Self {
         Self {
             image: self.image.or(shared.image),

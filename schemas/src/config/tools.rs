@@ -21,6 +21,8 @@ pub struct Tools {
     pub deny: Vec<String>,
     /// Each entry's lists hold for every provider.
     pub by_provider: BTreeMap<String, ToolLists>,
+    /// Each entry's lists hold for every sender.
+    pub tools_by_sender: BTreeMap<String, ToolLists>,
     /// Further lists for subagents.
     pub subagents: Narrowed,
     /// Further lists for sessions whose commands run in a sandbox.
@@ -45,7 +47,7 @@ impl Config {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolProfile {
     Minimal,
@@ -57,6 +59,7 @@ pub enum ToolProfile {
 #[derive(Debug, Default, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ToolLists {
+    pub profile: Option<ToolProfile>,
     pub allow: Vec<String>,
     pub deny: Vec<String>,
 }

@@ -15,6 +15,9 @@ pub struct ApprovalRequested {
     pub id: ApprovalId,
     pub tool: String,
     pub expires_at: Timestamp,
+    /// An owner set the work off, so an `allow-always` will serve owners alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub owner: bool,
     pub verdict: ToolVerdict,
 }
 

@@ -49,12 +49,19 @@ fn what_happens_instead(
             "no sender can lift a command out of the sandbox or past approval",
             r#"remove it, or give one agent tools.exec.host: "gateway""#,
         ),
-        ("Tools", "toolsBySender") => (
-            "its lists are not applied here",
-            "move them to `allow` and `deny`, or to a group of a channel",
+        ("Exec", "strictInlineEval") => (
+            "a listed interpreter also runs code that it is given inline",
+            "give its entry an argPattern, or take it off the allowlist",
         ),
-        ("Tools", "sessions") if sees_beyond_its_tree(entry) => (
-            "whatever `visibility` says, a session sees only itself and those that it spawned",
+        ("Exec", "safeBinProfiles") => {
+            ("a filter that you add passes only with no arguments", "list it with an argPattern")
+        }
+        ("Container", "user") => ("commands run as the gateway's own user", "remove it"),
+        ("Container", "seccompProfile" | "apparmorProfile") => {
+            ("the engine's default profile is used", "make yours the engine's default")
+        }
+        ("Tools", "sessions") if is_other_than_its_tree(entry) => (
+            "whatever `visibility` says, a session sees itself and those that it spawned",
             r#"set visibility to "tree""#,
         ),
         ("Container", "setupCommand") => {
@@ -68,6 +75,6 @@ fn what_happens_instead(
     })
 }
 
-fn sees_beyond_its_tree(sessions: &Node) -> bool {
-    sessions.get("visibility").is_some_and(|it| !matches!(it.text(), Some("tree" | "self")))
+fn is_other_than_its_tree(sessions: &Node) -> bool {
+    sessions.get("visibility").is_some_and(|it| it.text() != Some("tree"))
 }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clawtrail_core::safety::Leeway;
+use clawtrail_core::ToolRun;
 use clawtrail_schemas::config::{Config, SandboxScope};
-use clawtrail_schemas::{AgentId, Digest, SessionKey};
+use clawtrail_schemas::{AgentId, Digest};
 use clawtrail_sdk::Bounds;
 
 use crate::config::LoadedConfig;
@@ -36,9 +36,14 @@ impl Premises {
     }
 
     /// `None` if the agent has left the config.
-    pub fn bounds(&self, session: &SessionKey, leeway: Leeway) -> Option<Bounds> {
+    pub fn bounds(&self, ToolRun { session, leeway, bound_by, .. }: &ToolRun) -> Option<Bounds> {
         let agent = session.agent();
-        let sandbox = self.config.agents.sandbox(&agent);
+        let mut sandbox = self.config.agents.sandbox(&agent);
+        let mut seconds = self.config.exec_timeout_seconds(&agent);
+        for above in bound_by {
+            sandbox.docker = sandbox.docker.within(&self.config.agents.sandbox(above).docker);
+            seconds = seconds.min(self.config.exec_timeout_seconds(above));
+        }
         let folder = match sandbox.scope.unwrap_or_default() {
             _ if !leeway.in_scratch => self.workspaces.get(&agent)?.clone(),
             SandboxScope::Shared => self.scratch.join("shared"),
@@ -56,7 +61,7 @@ impl Premises {
             rights: leeway.rights,
             off_limits: self.off_limits.clone(),
             sandbox: leeway.sandboxed.then_some(sandbox),
-            timeout: Duration::from_secs(self.config.exec_timeout_seconds(&agent).into()),
+            timeout: Duration::from_secs(seconds.into()),
         })
     }
 }

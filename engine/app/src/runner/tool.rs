@@ -42,7 +42,7 @@ impl Steps {
     fn prepare(&self, run: &ToolRun) -> Result<(Arc<dyn Tool>, Bounds), ToolError> {
         let plugins = self.plugins.get();
         let tool = plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
-        let bounds = plugins.premises.bounds(&run.session, run.leeway);
+        let bounds = plugins.premises.bounds(run);
         Ok((tool.clone(), bounds.ok_or_else(|| ToolError::refused(SafetyRule::UnknownAgent))?))
     }
 }

@@ -8,6 +8,7 @@ use clawtrail_schemas::{
     Actor, Address, AgentId, ApprovalId, ChannelId, CommandLine, Origin, PeerKind, Seq, SessionKey,
     visible,
 };
+use regex::Regex;
 
 use super::Answer;
 use crate::trail::Trail;
@@ -18,6 +19,7 @@ const USAGE: &str = "Write /approve <id> allow-once, allow-always or deny.";
 pub(super) fn question(
     id: &ApprovalId,
     agent: &AgentId,
+    origin: &Origin,
     command: &CommandLine,
     patience: Duration,
 ) -> String {
@@ -26,9 +28,14 @@ pub(super) fn question(
     let longest_run = shown.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     let (place, minutes) = (command.place, patience.as_secs().div_ceil(60));
+    let (sender, served) =
+        if origin.owner { ("an owner", "owners") } else { ("someone who is no owner", "anyone") };
+    let chat: String = visible(origin.reply_to.to.as_str()).replace('`', "'");
+    let channel = &origin.reply_to.channel;
     format!(
-        "The agent {agent} asks to run this {place}:\n{fence}\n{shown}\n{fence}\n\
-         An approver may answer within {minutes} min:\n\
+        "For {sender}, in the chat `{chat}` on {channel}, the agent {agent} asks to run this {place}:\n\
+         {fence}\n{shown}\n{fence}\n\
+         An approver may answer within {minutes} min. \"Always\" lets {served} run this very command.\n\
          /approve {id} allow-once\n/approve {id} allow-always\n/approve {id} deny"
     )
 }
@@ -41,6 +48,11 @@ pub(super) fn ask(
     text: &str,
 ) {
     let (rules, agent) = (&trail.engine.rules, session.agent());
+    let (filter, key) = (&rules.config.approvals.exec.session_filter, session.as_str());
+    let fits = |it: &String| key.contains(it) || Regex::new(it).is_ok_and(|it| it.is_match(key));
+    if !filter.is_empty() && !filter.iter().any(fits) {
+        return;
+    }
     let own = settings(rules, &agent)
         .filter(|chats| chats.mode != ApprovalChatMode::Targets)
         .filter(|_| from.reply_to.channel != ChannelId::WEBCHAT)

@@ -39,12 +39,13 @@ pub(crate) fn request(
     let patience =
         Duration::from_secs(trail.config().clawtrail.approval_expiry_seconds.get().into());
     let (tool, expires_at) = (tool.to_owned(), trail.now + patience);
-    let requested = ApprovalRequested { id: id.clone(), tool, expires_at, verdict };
+    let requested =
+        ApprovalRequested { id: id.clone(), tool, expires_at, owner: turn.origin.owner, verdict };
     let draft = Draft::caused(session, turn.last, requested);
     let request = trail.emit(draft.content(Content::Command(Box::new(command.clone()))));
     let progress = Progress::Approval { id: id.clone(), preview: command.into() };
     trail.tell_all_held_up(session, turn, &progress);
-    let text = chats::question(&id, &session.agent(), command, patience);
+    let text = chats::question(&id, &session.agent(), &turn.origin, command, patience);
     chats::ask(trail, session, request, &turn.origin, &text);
 }
 

@@ -19,7 +19,9 @@ pub(super) fn judge(
     caller: &Caller,
     case: &Case,
 ) -> Result<Verdict, Ground> {
-    let is_standing = |request| state.approvals.standing_for(&caller.agent).any(|it| it == request);
+    let is_standing = |request| {
+        state.approvals.standing_for(&caller.agent, caller.is_owner).any(|it| it == request)
+    };
     let answer = answer(case, is_standing)?;
     let is_allowed_always = case.given.same_as.iter().copied().any(is_standing);
 

@@ -45,10 +45,14 @@ impl<'a> Caller<'a> {
         }
     }
 
-    /// An owner could have asked any agent. Anyone else has only the rights of those they did ask.
     fn bound_by(&self) -> &[AgentId] {
-        if self.is_owner { &[] } else { self.above }
+        binding(self.is_owner, self.above)
     }
+}
+
+/// An owner could have asked any agent. Anyone else has only the rights of those they did ask.
+pub(crate) fn binding(is_owner: bool, above: &[AgentId]) -> &[AgentId] {
+    if is_owner { &[] } else { above }
 }
 
 pub(crate) struct Case<'a> {

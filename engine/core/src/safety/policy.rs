@@ -78,9 +78,10 @@ pub fn check_agent(config: &Config, agent: &AgentId, tool: &str) -> Result<(), G
     {
         return Err(Ground { rule: SafetyRule::NotInProfile, layer: Some(layer) });
     }
-    scopes().try_for_each(|(Tools { allow, deny, by_provider, .. }, layer)| {
+    scopes().try_for_each(|(Tools { allow, deny, by_provider, tools_by_sender, .. }, layer)| {
         check_pair(allow, deny, name, layer)?;
-        by_provider.values().try_for_each(|lists| check_lists(lists, name, layer))
+        let mut for_all = by_provider.values().chain(tools_by_sender.values());
+        for_all.try_for_each(|lists| check_lists(lists, name, layer))
     })
 }
 
@@ -94,6 +95,9 @@ fn is_in_profile(profile: ToolProfile, name: &str) -> bool {
 }
 
 fn check_lists(lists: &ToolLists, name: &str, layer: PolicyLayer) -> Result<(), Ground> {
+    if lists.profile.is_some_and(|profile| !is_in_profile(profile, name)) {
+        return Err(Ground { rule: SafetyRule::NotInProfile, layer: Some(layer) });
+    }
     check_pair(&lists.allow, &lists.deny, name, layer)
 }
 

@@ -100,7 +100,7 @@ impl Attempt<'_> {
             trail.emit(self.draft(ToolProposed { tool: self.call.name.clone(), call: calls.next }));
         let asked = turn.approval.as_ref().map(|approval| approval.request);
         let agent = session.agent();
-        let standing = trail.state().approvals.standing_for(&agent);
+        let standing = trail.state().approvals.standing_for(&agent, turn.origin.owner);
         let approved = standing.filter(|request| Some(*request) != asked).chain(asked).collect();
         trail.start(Work::Examine(Examination { run: self.work(step, leeway), approved }));
     }
@@ -151,7 +151,14 @@ impl Attempt<'_> {
     }
 
     fn work(&self, step: Seq, leeway: Leeway) -> ToolRun {
-        ToolRun { step, session: self.slot.session.clone(), call: self.call.clone(), leeway }
+        let bound_by = safety::binding(self.slot.turn.origin.owner, &self.given.above).to_vec();
+        ToolRun {
+            step,
+            session: self.slot.session.clone(),
+            call: self.call.clone(),
+            leeway,
+            bound_by,
+        }
     }
 }
 

@@ -94,6 +94,26 @@ fn always_covers_that_very_command_until_it_is_revoked() {
 }
 
 #[test]
+fn what_is_always_allowed_for_an_owners_work_is_not_for_a_guests() {
+    let mut world = World::new(with_owner(json!({})));
+    propose(&mut world, "owner", "make");
+    let id = serde_json::from_value(world.facts("approval.requested", "id")[0].clone()).unwrap();
+    answer(&mut world, &id, Decision::AllowAlways);
+    read_as(&mut world, "make");
+    assert_eq!(propose(&mut world, "guest", "make"), "asks not_listed");
+    world.say("guest", "/status");
+    assert!(world.replies()[0].contains("waits for approval"));
+}
+
+#[test]
+fn a_session_filter_keeps_other_sessions_requests_out_of_the_chats() {
+    for (filter, told) in [(":guest$", 1), ("direct:guest", 1), ("discord", 0)] {
+        let chats = json!({ "exec": { "enabled": true, "sessionFilter": [filter] } });
+        assert_eq!(waiting(json!({ "approvals": chats })).0.replies().len(), told, "{filter}");
+    }
+}
+
+#[test]
 fn f29_a_permission_that_is_taken_back_before_the_command_starts_stops_it() {
     let (mut world, id) = waiting(one_slot());
     world.say("b", "other work");

@@ -58,6 +58,7 @@ fn a_file_tool_stays_in_the_workspace_and_a_guest_away_from_the_owners_files() {
         ("owner", "write", "MEMORY.md", "started inside_workspace"),
         ("guest", "write", "./agents.MD", "refused owners_file"),
         ("guest", "write", "ops/SOUL.md", "refused owners_file"),
+        ("guest", "write", "app/.git/config", "refused owners_file"),
         ("guest", "read", "memory.md", "refused owners_file"),
         ("guest", "read", "memory/2027-01-02.md", "refused owners_file"),
     ] {
@@ -139,6 +140,11 @@ fn a_profile_is_a_base_that_the_lists_widen_and_narrow() {
     assert_eq!(offer(json!({ "profile": "coding", "allow": ["e*", "message"] })), ["exec"]);
     assert_eq!(offer(json!({ "profile": "messaging", "deny": ["s*"] })), ["message"]);
     assert_eq!(offer(json!({ "sandbox": { "tools": { "allow": ["read"] } } })), ["read"]);
+    assert_eq!(
+        offer(json!({ "byProvider": { "p": { "profile": "minimal" } } })),
+        ["session_status"]
+    );
+    assert_eq!(offer(json!({ "toolsBySender": { "*": { "allow": ["read"] } } })), ["read"]);
     assert_eq!(offer(json!({ "deny": ["*"] })), [""; 0]);
 }
 

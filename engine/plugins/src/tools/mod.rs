@@ -4,3 +4,12 @@ mod exec;
 pub mod files;
 
 pub use exec::Exec;
+
+/// Longer than any key.
+const WORD_BYTES_MAX: usize = 256;
+
+/// How many bytes beside a cut may be half of a secret, which scrubbing would not know.
+fn torn_word<'a>(from_the_cut: impl Iterator<Item = &'a u8>) -> usize {
+    let ends_word = |byte: &u8| byte.is_ascii_whitespace() || b"\"',".contains(byte);
+    from_the_cut.take(WORD_BYTES_MAX).position(ends_word).unwrap_or(0)
+}

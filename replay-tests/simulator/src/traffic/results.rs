@@ -80,7 +80,7 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits, log: &
 }
 
 fn examine(Examination { run, approved }: Examination, log: &Log) -> Command {
-    let ToolRun { session, step, call, leeway } = run;
+    let ToolRun { session, step, call, leeway, .. } = run;
     let name = call.arguments.trim_matches('"').to_owned();
     let program = Program {
         name: name.clone(),

@@ -21,6 +21,9 @@ pub(crate) fn check_tool_lists(
         checker.denied(&tools.deny, &key.join("deny"));
         checker.lists(&tools.subagents.tools, &key.join("subagents").join("tools"));
         checker.lists(&tools.sandbox.tools, &key.join("sandbox").join("tools"));
+        for (sender, lists) in &tools.tools_by_sender {
+            checker.lists(lists, &key.join("toolsBySender").join(sender));
+        }
         for (provider, lists) in &tools.by_provider {
             checker.lists(lists, &key.join("byProvider").join(provider));
         }

@@ -37,6 +37,14 @@ fn check_scope(tools: &Tools, key: &Key, report: &mut Report) {
         );
         report.add(&key.join("byProvider"), fault);
     }
+    if !tools.tools_by_sender.is_empty() {
+        let cure =
+            "move them to `allow` and `deny`, or bind those senders to an agent of their own";
+        report.add(
+            &key.join("toolsBySender"),
+            Fault::warning("each entry's lists hold for every sender", cure),
+        );
+    }
     if tools.fs.workspace_only == Some(false) {
         let cure = "remove it, and keep what the agent needs in its workspace";
         let fault = Fault::warning("file tools never leave the workspace", cure);

@@ -8,6 +8,8 @@ use std::time::Duration;
 use clawtrail_sdk::schemas::step::ToolOutput;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::tools::torn_word;
+
 /// Of the start, and again of the end.
 const KEPT_BYTES: usize = 32 * 1024;
 
@@ -44,6 +46,10 @@ impl Capture {
 
     pub fn into_text(mut self) -> String {
         if self.left_out_bytes > 0 {
+            let (before, after) = (torn_word(self.start.iter().rev()), torn_word(self.end.iter()));
+            self.start.truncate(self.start.len() - before);
+            self.end.drain(..after);
+            self.left_out_bytes += (before + after) as u64;
             self.start.extend(format!("\n[{} bytes left out]\n", self.left_out_bytes).bytes());
         }
         self.start.extend(self.end);
@@ -54,6 +60,8 @@ impl Capture {
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
+    /// A file that was hidden from it came into view.
+    Uncovered,
     /// The system would not say how it ended.
     Unknown(std::io::Error),
 }
@@ -92,6 +100,9 @@ impl Ending {
         match self {
             Self::TimedOut(limit) => {
                 format!("timed out after {} s, and was killed", limit.as_secs_f64())
+            }
+            Self::Uncovered => {
+                "killed partway, as one of the owner's files was replaced".to_owned()
             }
             Self::Unknown(error) => format!("how it ended is unknown: {error}"),
             Self::Exited(status) => match status.code() {

@@ -138,6 +138,7 @@ fn next_line(file: &mut impl BufRead, bytes: &mut Vec<u8>) -> io::Result<bool> {
     }
     let is_cut = !bytes.ends_with(b"\n") && !file.fill_buf()?.is_empty();
     if is_cut {
+        bytes.truncate(bytes.len() - crate::tools::torn_word(bytes.iter().rev()));
         // Half a character is the cut's doing, and no fault of the file's.
         let half = bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         bytes.truncate(bytes.len() - half);

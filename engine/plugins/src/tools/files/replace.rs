@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use clawtrail_sdk::schemas::workspace::PathKind;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat, fchmod, openat, renameat, unlinkat};
 
 use super::folder::Entry;
@@ -53,9 +55,23 @@ pub(super) fn replace(entry: &Entry, contents: &[u8]) -> io::Result<()> {
         if let Some(old) = &old {
             prepare_to_succeed(&draft, old, mode)?;
         }
+        if old.is_some() && PathKind::of(Path::new(entry.name)) != PathKind::Ordinary {
+            overwrite(entry, contents)?;
+            return Ok(unlinkat(&entry.folder, &name, AtFlags::empty())?);
+        }
         Ok(renameat(&entry.folder, &name, &entry.folder, entry.name)?)
     };
     finish().inspect_err(|_| _ = unlinkat(&entry.folder, &name, AtFlags::empty()))
+}
+
+/// A rename would lift the mount that hides a prompt file from a guest's running command. Should
+/// the power fail meanwhile, the draft has the contents.
+fn overwrite(entry: &Entry, contents: &[u8]) -> io::Result<()> {
+    let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut file = File::from(openat(&entry.folder, entry.name, flags, Mode::empty())?);
+    file.write_all(contents)?;
+    file.set_len(contents.len() as u64)?;
+    file.sync_data()
 }
 
 fn prepare_to_succeed(draft: &File, old: &Stat, mode: Mode) -> io::Result<()> {

@@ -6,7 +6,9 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clawtrail_sdk::Bounds;
 use clawtrail_sdk::schemas::workspace::{NOTES, PROMPT_FILES, Touch};
@@ -16,6 +18,7 @@ use crate::tools::exec::view::{View, open_regular};
 
 /// Far more than a prompt takes of one file.
 const COPY_BYTES_MAX: u64 = 4 << 20;
+const WATCH_INTERVAL: Duration = Duration::from_millis(5);
 const COVERS_MAX: usize = 256;
 
 pub struct Covers {
@@ -28,6 +31,8 @@ pub struct Cover {
     pub source: PathBuf,
     /// As the command sees it.
     pub target: PathBuf,
+    /// What it hides on the host, and which file that was.
+    original: (PathBuf, Option<u64>),
 }
 
 impl Covers {
@@ -76,9 +81,21 @@ impl Covers {
             let source = covers.next_source(private_folder)?;
             let original = view.on_host(&target).ok_or(io::ErrorKind::NotFound)?;
             make_stand_in(&source, &original, is_hidden)?;
-            covers.mounts.push(Cover { source, target });
+            let inode = inode_of(&original);
+            covers.mounts.push(Cover { source, target, original: (original, inode) });
         }
         Ok(covers)
+    }
+
+    /// Linux takes a mount away if the file under it is replaced, as an editor does to save it.
+    pub async fn lifted(&self) {
+        let is_in_place = |Cover { original: (path, inode), .. }: &Cover| inode_of(path) == *inode;
+        while self.mounts.iter().all(is_in_place) {
+            if self.mounts.is_empty() {
+                std::future::pending::<()>().await;
+            }
+            tokio::time::sleep(WATCH_INTERVAL).await;
+        }
     }
 
     fn next_source(&mut self, private_folder: &Path) -> io::Result<PathBuf> {
@@ -90,6 +107,10 @@ impl Covers {
         };
         Ok(self.stand_ins.insert(folder).path().join(self.mounts.len().to_string()))
     }
+}
+
+fn inode_of(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().map(|found| found.ino())
 }
 
 /// Only what exists can be covered, so the missing files are made, empty. Returns false if one is

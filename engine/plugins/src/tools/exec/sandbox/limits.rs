@@ -9,11 +9,8 @@ pub const TEMPORARY_FOLDERS: [(&str, u64); 3] =
     [("/tmp", 512 << 20), ("/var/tmp", 64 << 20), ("/run", 16 << 20)];
 pub const SHARED_MEMORY_BYTES: u64 = 64 << 20;
 
-const MEMORY_BYTES: u64 = 2 << 30;
 /// Docker's own least.
 const MEMORY_BYTES_MIN: u64 = 6 << 20;
-const CPUS: f64 = 2.0;
-const PROCESSES: u32 = 512;
 
 pub struct Limits {
     pub network: String,
@@ -38,7 +35,8 @@ impl Limits {
                  digits and underscores."
             ));
         }
-        let memory_bytes = settings.memory.as_ref().map_or(Some(MEMORY_BYTES), |size| size.bytes());
+        let memory_bytes =
+            settings.memory.as_ref().map_or(Some(Container::MEMORY_BYTES), |size| size.bytes());
         let Some(memory_bytes) = memory_bytes.filter(|bytes| *bytes >= MEMORY_BYTES_MIN) else {
             return Err(
                 "sandbox.docker.memory must be a size of `6m` or more, such as `1g`.".into()
@@ -48,8 +46,11 @@ impl Limits {
         Ok(Self {
             network: network.to_owned(),
             memory_bytes,
-            cpus: settings.cpus.filter(|cpus| *cpus > 0.0).unwrap_or(CPUS),
-            processes: settings.pids_limit.filter(|limit| *limit > 0).unwrap_or(PROCESSES),
+            cpus: settings.cpus.filter(|cpus| *cpus > 0.0).unwrap_or(Container::CPUS),
+            processes: settings
+                .pids_limit
+                .filter(|limit| *limit > 0)
+                .unwrap_or(Container::PROCESSES),
         })
     }
 }

@@ -21,7 +21,7 @@ use self::covers::Covers;
 use self::engine::{Engine, EngineKind};
 use self::limits::Limits;
 use self::programs::Programs;
-use super::output::Finished;
+use super::output::{Ending, Finished};
 use super::process::{self, Job};
 use super::view::View;
 
@@ -100,7 +100,13 @@ impl Sandboxes {
                 container::launch(engine, image, user, job, &covers, &chosen.limits)
             }
         };
-        process::run(launch, job).await
+        tokio::select! {
+            finished = process::run(launch, job) => finished,
+            () = covers.lifted() => {
+                let (output, complaints) = Default::default();
+                Ok(Finished { output, ending: Ending::Uncovered, complaints })
+            }
+        }
     }
 
     /// Removes what a crash left behind.
