@@ -151,14 +151,14 @@ async fn a_build_stops_at_an_event_that_it_cannot_read() {
     let mut rig = Rig::start(Chat::echo).await;
     rig.site.kill();
     let (log, _server) = rig.site.log().await;
-    let from_the_future = "INSERT INTO clawtrail.events (seq, at, type, hash, facts) SELECT 8, at, 'gateway.beamed', hash, \
-        replace(replace(facts, 'gateway.started', 'gateway.beamed'), '\"seq\":6', '\"seq\":8') FROM clawtrail.events WHERE seq = 6";
+    let from_the_future = "INSERT INTO clawtrail.events (seq, at, type, hash, facts) SELECT 9, at, 'gateway.beamed', hash, \
+        replace(replace(facts, 'gateway.started', 'gateway.beamed'), '\"seq\":7', '\"seq\":9') FROM clawtrail.events WHERE seq = 7";
     log.pool().execute(from_the_future).await.unwrap();
 
     let said = rig.site.run(&["serve", "--listen", "127.0.0.1:0"]).await;
     assert!(
-        said.code == 2 && said.err.contains("event 8 cannot be read: its type `gateway.beamed`"),
+        said.code == 2 && said.err.contains("event 9 cannot be read: its type `gateway.beamed`"),
         "{said:?}"
     );
-    assert_eq!(log.head().await.unwrap().seq, Seq(8));
+    assert_eq!(log.head().await.unwrap().seq, Seq(9));
 }

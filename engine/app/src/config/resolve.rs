@@ -30,6 +30,9 @@ impl Resolver<'_> {
                 let expanded = self.variables.expand(text);
                 settle(node, expanded.map(|text| in_shape(text, shape)));
             }
+            Content::Scalar(Value::String(text)) if let Some(choice) = shape.choice(text) => {
+                choice.clone_into(text)
+            }
             // serde would fill the section's keys from the list, in order.
             Content::List(_) if shape.takes_object() && !shape.is_anything() => {
                 let fault =

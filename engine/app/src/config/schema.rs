@@ -67,6 +67,14 @@ impl Shape {
         others.or_else(|| self.is_anything().then_some(self.schema)).map(Self::of)
     }
 
+    /// The value, of a fixed few, that differs from this text only in letter case or outer spaces.
+    pub fn choice(self, written: &str) -> Option<&'static str> {
+        let forms = self.schema["oneOf"].as_array().into_iter().flatten().chain([self.schema]);
+        let values = forms
+            .flat_map(|form| form["enum"].as_array().into_iter().flatten().chain([&form["const"]]));
+        values.filter_map(Value::as_str).find(|value| value.eq_ignore_ascii_case(written.trim()))
+    }
+
     pub fn item(self) -> Self {
         Self::of(&self.schema["items"])
     }

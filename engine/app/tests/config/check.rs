@@ -15,7 +15,7 @@ fn every_error_is_told_at_once_with_its_line_and_a_cure() {
     { match: { channel: "webhook" } },
     { agentId: "opz", match: { channel: "webhook" } },
   ],
-  session: { dmScope: "Per-Peer", reset: { atHour: 24 } },
+  session: { dmScope: "per-pear", reset: { atHour: 24 } },
   channels: { webhook: {
     token: "t", deliverTo: "ftp://h", dmPolcy: "open",
     alowFrom: ["accessGroup:staff"],

@@ -114,3 +114,10 @@ fn to_ask_for_what_happens_anyway_gets_no_warning() {
     let checked = Folder::with(&format!("{{ {AGENTS}, {tools} }}")).check(&[]);
     assert_lines(&[checked.errors, checked.warnings].concat(), &[]);
 }
+
+#[test]
+fn a_choice_may_be_written_in_any_letter_case() {
+    let text = r#"{ agents: { defaults: { model: "scripted/echo" } }, tools: { profile: "Coding", exec: { mode: " FULL" } } }"#;
+    let tools = &clawtrail::config::LoadedConfig::parse(text, |_| None).unwrap().config.tools;
+    assert_eq!(format!("{:?} {:?}", tools.profile, tools.exec.mode), "Some(Coding) Some(Full)");
+}
