@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, SendFailure, Split};
-use clawtrail_schemas::{Address, Event, EventId, Record, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, SendFailure, Split, Undelivered};
+use clawtrail_schemas::{
+    Address, ApprovalId, Event, EventId, PeerKind, Record, Seq, SessionKey, Timestamp,
+};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -20,6 +22,7 @@ pub struct Delivery {
     pub key: EventId,
     pub session: Option<SessionKey>,
     pub address: Address,
+    pub chat: PeerKind,
     pub text: Seq,
     pub split: Option<Split>,
     pub parts_sent: u32,
@@ -30,6 +33,11 @@ pub struct Delivery {
     pub last: Seq,
     pub attempts: u32,
     pub failures: u32,
+    /// How many attempts at this part may have arrived.
+    pub doubts: u32,
+    /// Its wait is the platform's, and may not be cut short.
+    pub is_rate_limited: bool,
+    pub approval: Option<ApprovalId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -42,6 +50,28 @@ pub enum DeliveryStep {
     Dead {
         failure: Option<SendFailure>,
     },
+}
+
+impl Delivery {
+    fn new(record: &Record, planned: &DeliveryPlanned, step: DeliveryStep) -> Self {
+        Self {
+            key: record.id,
+            session: record.session.clone(),
+            address: planned.address.clone(),
+            chat: planned.chat,
+            text: planned.text,
+            split: planned.split,
+            parts_sent: 0,
+            since: record.at,
+            step,
+            last: record.seq,
+            attempts: 0,
+            failures: 0,
+            doubts: 0,
+            is_rate_limited: false,
+            approval: planned.approval.clone(),
+        }
+    }
 }
 
 impl Deliveries {
@@ -67,11 +97,14 @@ impl Deliveries {
                 delivery.step = DeliveryStep::Sending;
             }),
             Event::DeliveryInterrupted(cut) => self.update(cut.delivery, record, |delivery| {
+                delivery.doubts += 1;
                 delivery.step = DeliveryStep::Waiting { not_before: record.at };
             }),
             Event::DeliveryFailed(failed) => match failed.retry_at {
                 Some(not_before) => self.update(failed.delivery, record, |delivery| {
                     delivery.failures += 1;
+                    delivery.doubts += u32::from(failed.reason == SendFailure::Unknown);
+                    delivery.is_rate_limited = failed.reason == SendFailure::RateLimited;
                     delivery.step = DeliveryStep::Waiting { not_before };
                 }),
                 None => self.move_to(
@@ -83,7 +116,7 @@ impl Deliveries {
             Event::DeliverySent(sent) if sent.parts_left > 0 => {
                 self.update(sent.delivery, record, |delivery| {
                     delivery.parts_sent += 1;
-                    (delivery.attempts, delivery.failures) = (0, 0);
+                    (delivery.attempts, delivery.failures, delivery.doubts) = (0, 0, 0);
                     delivery.step = DeliveryStep::Waiting { not_before: record.at };
                 })
             }
@@ -98,6 +131,10 @@ impl Deliveries {
                     DeliveryStep::Waiting { not_before: record.at },
                 );
             }
+            Event::DeliveryReported(reported) => reported
+                .undelivered
+                .iter()
+                .for_each(|it| self.bring_back(reported.delivery, record, it)),
             Event::DeliveryDismissed(dismissed) => drop(self.remove(dismissed.delivery)),
             _ => {}
         }
@@ -109,20 +146,15 @@ impl Deliveries {
             Dispatch::Queued => (DeliveryStep::Waiting { not_before: record.at }, 0),
             Dispatch::Internal => return,
         };
-        let delivery = Delivery {
-            key: record.id,
-            session: record.session.clone(),
-            address: planned.address.clone(),
-            text: planned.text,
-            split: planned.split,
-            parts_sent: 0,
-            since: record.at,
-            step,
-            last: record.seq,
-            attempts,
-            failures: 0,
-        };
-        self.insert(record.seq, delivery);
+        self.insert(record.seq, Delivery { attempts, ..Delivery::new(record, planned, step) });
+    }
+
+    fn bring_back(&mut self, id: Seq, record: &Record, undelivered: &Undelivered) {
+        let Undelivered { key, planned, part } = undelivered;
+        let parts_sent = self.remove(id).map_or(*part, |unsent| unsent.parts_sent.min(*part));
+        let step = DeliveryStep::Dead { failure: Some(SendFailure::Rejected) };
+        let dead = Delivery::new(record, planned, step);
+        self.insert(id, Delivery { key: *key, parts_sent, attempts: 1, ..dead });
     }
 
     fn insert(&mut self, id: Seq, delivery: Delivery) {
@@ -145,7 +177,14 @@ impl Deliveries {
         if let Some(delivery) = self.remove(id) {
             self.insert(
                 id,
-                Delivery { step, last: record.seq, since: record.at, failures: 0, ..delivery },
+                Delivery {
+                    step,
+                    last: record.seq,
+                    since: record.at,
+                    failures: 0,
+                    doubts: 0,
+                    ..delivery
+                },
             );
         }
     }

@@ -7,6 +7,7 @@
 //! work in it, and is folded from its own events when it is needed.
 
 mod approvals;
+mod channels;
 mod conversations;
 mod cooldowns;
 mod deliveries;
@@ -22,6 +23,7 @@ mod tries;
 mod turn;
 
 pub use approvals::{Approvals, PendingApproval, StandingApproval};
+pub use channels::{Channels, Health};
 pub use conversations::{BoundConversation, Conversations};
 pub use cooldowns::{Cooldown, Cooldowns, Probe};
 pub use deliveries::{Deliveries, Delivery, DeliveryStep};

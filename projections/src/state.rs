@@ -7,12 +7,12 @@ use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approvals, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes, Pairing, Step,
-    SubagentRegistry, Tokens,
+    Approvals, Channels, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes,
+    Pairing, Step, SubagentRegistry, Tokens,
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 5;
+pub const FOLD_VERSION: i32 = 6;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -33,6 +33,7 @@ pub struct State {
     pub pairing: Pairing,
     pub cooldowns: Cooldowns,
     pub tokens: Tokens,
+    pub channels: Channels,
 }
 
 impl State {
@@ -60,6 +61,7 @@ impl State {
         self.pairing.apply(record);
         self.cooldowns.apply(record);
         self.tokens.apply(record);
+        self.channels.apply(record);
     }
 
     /// Whether a step was begun by an earlier gateway, so that no result will ever come.

@@ -1,5 +1,7 @@
 //! Where work came from, and so where its replies go.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +21,27 @@ pub struct Address {
     pub thread_id: Option<ExternalId>,
 }
 
+/// One bot, app or number on one channel.
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub channel: ChannelId,
+    pub account_id: AccountId,
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.channel, self.account_id)
+    }
+}
+
 impl Address {
+    pub fn account(&self) -> Account {
+        Account { channel: self.channel.clone(), account_id: self.account_id.clone() }
+    }
+
     /// Where the RPC clients that hold this token read their replies.
     pub fn of_token(name: impl Into<ExternalId>) -> Self {
         let (channel, account_id) = (ChannelId::WEBCHAT, AccountId::DEFAULT);
@@ -50,4 +72,6 @@ pub struct GroupPlace {
     /// The chat that a thread lives in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<ExternalId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guild: Option<ExternalId>,
 }

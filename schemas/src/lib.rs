@@ -26,7 +26,7 @@ pub mod tokens;
 pub mod upload;
 pub mod workspace;
 
-pub use address::{Address, GroupPlace, Origin};
+pub use address::{Account, Address, GroupPlace, Origin};
 pub use answer::Answer;
 pub use command_line::{CommandLine, Place, Program, visible};
 pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};

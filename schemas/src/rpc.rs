@@ -1,6 +1,7 @@
 //! The frames of the WebSocket RPC, for servers and clients alike. See `docs/api.md`.
 
 mod approvals;
+mod channels;
 mod checkpoints;
 mod cooldowns;
 mod erasure;
@@ -12,6 +13,7 @@ mod views;
 mod why;
 
 pub use approvals::*;
+pub use channels::*;
 pub use checkpoints::*;
 pub use cooldowns::*;
 pub use erasure::*;

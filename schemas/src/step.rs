@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::ToolCall;
 use crate::content::json_bytes;
-use crate::events::{FailureReason, Rejected, SafetyRule, SendFailure, StopReason, Usage};
+use crate::events::{
+    ConnectionFailure, FailureReason, Rejected, SafetyRule, SendFailure, StopReason, Usage,
+};
+use crate::{ExternalId, ToolCall};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ModelReply {
@@ -90,19 +92,69 @@ impl<Text: Into<String>> From<Text> for ToolError {
     }
 }
 
+/// A send that the platform has accepted.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Sent {
+    /// Only if the platform will later report on the message under this id.
+    pub tracking_id: Option<ExternalId>,
+    /// How long the next send to the same chat must wait.
+    pub pause: Duration,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SendError {
     pub reason: SendFailure,
     /// Logged as content, so it must hold no secret.
     pub detail: String,
+    pub retry_after: Option<Duration>,
+    /// The wait holds for all of the account's chats.
+    pub is_account_wide: bool,
 }
 
 impl SendError {
+    pub fn new(reason: SendFailure, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), retry_after: None, is_account_wide: false }
+    }
+
     pub fn unavailable(detail: impl Into<String>) -> Self {
-        Self { reason: SendFailure::Unavailable, detail: detail.into() }
+        Self::new(SendFailure::Unavailable, detail)
     }
 
     pub fn rejected(detail: impl Into<String>) -> Self {
-        Self { reason: SendFailure::Rejected, detail: detail.into() }
+        Self::new(SendFailure::Rejected, detail)
+    }
+
+    pub fn rate_limited(retry_after: Duration, detail: impl Into<String>) -> Self {
+        Self { retry_after: Some(retry_after), ..Self::new(SendFailure::RateLimited, detail) }
+    }
+}
+
+/// Why a connection to a platform has ended, or never began.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConnectionError {
+    pub reason: ConnectionFailure,
+    /// What an operator should know and do. Logged as content, so it must hold no secret.
+    pub detail: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl ConnectionError {
+    pub fn new(reason: ConnectionFailure, detail: impl Into<String>) -> Self {
+        Self { reason, detail: detail.into(), retry_after: None }
+    }
+
+    pub fn unavailable(detail: impl Into<String>) -> Self {
+        Self::new(ConnectionFailure::Unavailable, detail)
+    }
+}
+
+/// For the calls that a connection makes to the same API as a send.
+impl From<SendError> for ConnectionError {
+    fn from(SendError { reason, detail, retry_after, .. }: SendError) -> Self {
+        let reason = match reason {
+            SendFailure::Unauthorized => ConnectionFailure::Credentials,
+            _ => ConnectionFailure::Unavailable,
+        };
+        Self { reason, detail, retry_after }
     }
 }

@@ -20,6 +20,8 @@ pub const IMAGE_BYTES_MAX: usize = 5_000_000;
 /// For all the images of one message.
 pub const IMAGES_BYTES_MAX: usize = 15_000_000;
 pub const IMAGE_SIDE_MAX: usize = 8000;
+/// Room for the notes on the files that follow.
+const NOTES_BYTES: usize = 16 * 1024;
 
 /// One of a message's `attachments`. A stated type is ignored, since the bytes tell it.
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,15 +52,20 @@ impl Upload {
     }
 
     fn open(&self) -> Result<File, UploadProblem> {
-        let bytes = decode(&self.content)?;
+        File::of(&decode(&self.content)?)
+    }
+}
+
+impl File {
+    fn of(bytes: &[u8]) -> Result<Self, UploadProblem> {
         if bytes.is_empty() {
             return Err(UploadProblem::Empty);
         }
         // Text comes first, because a note can begin with `GIF8` and no image is text.
-        match text::read(&bytes) {
+        match text::read(bytes) {
             Some(text) if text.len() > TEXT_BYTES_MAX => Err(UploadProblem::TextTooLong),
             Some(text) => Ok(File::Text(text.to_owned())),
-            None => image(&bytes).map(File::Image),
+            None => image(bytes).map(File::Image),
         }
     }
 }
@@ -84,6 +91,35 @@ pub fn unpack(uploads: &[Upload]) -> Result<Unpacked, UploadError> {
 }
 
 impl crate::Inbound {
+    /// For a chat, where the sender cannot be told to try again: a file that cannot be had, or that
+    /// does not fit, leaves a note in the text, so that the model can say so.
+    pub fn attach_or_note(&mut self, name: Option<&str>, bytes: Result<&[u8], &str>) {
+        let name = text::harmless_name(name);
+        let problem = match bytes.map(File::of) {
+            Ok(Ok(File::Text(text))) => match text::marked(&name, &text) {
+                marked if self.text.len() + marked.len() + NOTES_BYTES > TEXT_BYTES_MAX => {
+                    UploadProblem::TextTooLong.to_string()
+                }
+                marked => return text::append(&mut self.text, &marked),
+            },
+            Ok(Ok(File::Image(image))) => {
+                self.images.push(image);
+                if check_images(&self.images).is_ok() {
+                    return;
+                }
+                self.images.pop();
+                "is more than one message can hold".to_owned()
+            }
+            Ok(Err(UploadProblem::Empty)) => "is empty".to_owned(),
+            Ok(Err(problem)) => problem.to_string(),
+            Err(problem) => problem.to_owned(),
+        };
+        text::append(
+            &mut self.text,
+            &format!("[The attached file \"{name}\" is left out: it {problem}.]"),
+        );
+    }
+
     /// Adds the images, and appends the text files to the text. An error changes nothing.
     pub fn attach(&mut self, uploads: &[Upload]) -> Result<(), UploadError> {
         let Unpacked { text, images } = unpack(uploads)?;

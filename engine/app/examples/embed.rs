@@ -16,12 +16,13 @@ use std::path::PathBuf;
 use clawtrail::config::LoadedConfig;
 use clawtrail::schemas::config::{ChannelConfig, Secret};
 use clawtrail::schemas::request::Message;
-use clawtrail::schemas::step::{ModelError, ModelReply, SendError, ToolOutput};
-use clawtrail::schemas::{AccountId, Inbound, Peer, PeerKind, ToolDefinition};
-use clawtrail::sdk::http::{HeaderMap, StatusCode};
+use clawtrail::schemas::step::{ModelError, ModelReply, SendError, Sent, ToolOutput};
+use clawtrail::schemas::{Inbound, Peer, PeerKind, ToolDefinition};
+use clawtrail::sdk::http::StatusCode;
+use clawtrail::sdk::http::request::Parts;
 use clawtrail::sdk::{
-    Channel, HttpRequest, HttpResponse, Inbox, ModelRequest, Outbound, Provider, SetupError,
-    TokenSink, Tool, ToolInvocation, async_trait, bearer_token, parse_settings,
+    Channel, HttpRequest, HttpResponse, Inbox, ModelRequest, Outbound, Platform, Provider,
+    SetupError, TokenSink, Tool, ToolInvocation, async_trait, bearer_token, parse_settings,
 };
 use clawtrail::{Gateway, Settings};
 use serde::Deserialize;
@@ -140,35 +141,30 @@ impl Counter {
 
 #[async_trait]
 impl Channel for Counter {
-    fn has_exact_ids(&self) -> bool {
-        true
+    fn platform(&self) -> Platform {
+        Platform::default()
     }
 
-    fn screen(&self, _: &AccountId, headers: &HeaderMap) -> Option<HttpResponse> {
-        let is_ours = bearer_token(headers).is_some_and(|token| self.token.matches(token));
+    fn screen(&self, head: &Parts) -> Option<HttpResponse> {
+        let is_ours = bearer_token(&head.headers).is_some_and(|token| self.token.matches(token));
         (!is_ours).then(|| respond(StatusCode::UNAUTHORIZED, "send the shop's token"))
     }
 
-    async fn receive(
-        &self,
-        account: AccountId,
-        request: HttpRequest,
-        inbox: &dyn Inbox,
-    ) -> HttpResponse {
+    async fn receive(&self, request: HttpRequest, inbox: &dyn Inbox) -> HttpResponse {
         let Some(message) = parse_message(request.body()) else {
             return respond(StatusCode::BAD_REQUEST, "send <message id> <customer> <text>");
         };
         // Once this returns, the message is committed. A repeat of its id starts nothing.
-        match inbox.submit(account, message).await {
+        match inbox.submit(message).await {
             Ok(_) => respond(StatusCode::ACCEPTED, "accepted"),
             Err(error) if error.is_retryable() => respond(StatusCode::SERVICE_UNAVAILABLE, error),
             Err(error) => respond(StatusCode::BAD_REQUEST, error),
         }
     }
 
-    async fn send(&self, outbound: Outbound<'_>) -> Result<(), SendError> {
+    async fn send(&self, outbound: Outbound<'_>) -> Result<Sent, SendError> {
         println!("to {}: {}", outbound.address.to, outbound.text);
-        Ok(())
+        Ok(Sent::default())
     }
 }
 

@@ -3,6 +3,7 @@
 //! This crate is the I/O around the pure core. Data goes one way:
 //! `gateway` → `writer` → `log`, and after each commit on to `runner` and `relay`.
 
+mod channels;
 pub mod cli;
 pub mod client;
 mod clock;

@@ -18,12 +18,12 @@ use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiR
 use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
-use clawtrail_schemas::{ChannelId, ExternalId, ProfileId};
+use clawtrail_schemas::{Account, ChannelId, ExternalId, ProfileId};
 use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
 use self::bounds::Premises;
 pub(crate) use self::chains::{Chain, Link, Purpose};
-use self::channels::Accounts;
+use self::channels::{Accounts, Maker};
 use self::providers::Providers;
 pub(crate) use self::providers::cure_for_unknown;
 use crate::Settings;
@@ -43,7 +43,7 @@ pub(crate) struct Catalog {
     settings: Settings,
     /// By the `api` that selects them.
     providers: BTreeMap<String, Factory<ProviderConfig, dyn Provider>>,
-    channels: BTreeMap<String, Factory<ChannelConfig, dyn Channel>>,
+    channels: BTreeMap<String, Maker>,
     tools: BTreeMap<String, Arc<dyn Tool>>,
 }
 
@@ -92,7 +92,8 @@ impl Catalog {
         name: &str,
         make: impl Fn(&ChannelConfig) -> Result<C, SetupError> + Send + Sync + 'static,
     ) {
-        self.channels.insert(name.to_owned(), Box::new(move |config| Ok(Arc::new(make(config)?))));
+        let maker = Maker::new(Box::new(move |config| Ok(Arc::new(make(config)?))));
+        self.channels.insert(name.to_owned(), maker);
     }
 
     pub fn add_tool(&mut self, tool: impl Tool + 'static) {
@@ -134,6 +135,11 @@ impl Catalog {
 impl Plugins {
     pub fn rules(&self, loaded: &LoadedConfig, workspaces: &Workspaces) -> Rules {
         let channels = self.channels.iter().map(|(id, accounts)| (id.clone(), accounts.rule()));
+        let connections = self.channels.iter().flat_map(|(channel, accounts)| {
+            accounts.connections().map(|(id, fingerprint)| {
+                (Account { channel: channel.clone(), account_id: id.clone() }, fingerprint)
+            })
+        });
         let rule = |tool: &Arc<dyn Tool>| ToolRule {
             definition: tool.definition(),
             side_effects: tool.has_side_effects(),
@@ -142,6 +148,7 @@ impl Plugins {
         };
         let surroundings = Surroundings {
             channels: channels.collect(),
+            connections: connections.collect(),
             tools: self.tools.values().map(rule).collect(),
             providers: self.provider_rules.clone(),
             host: host_name(),
@@ -173,7 +180,7 @@ fn host_name() -> Option<ExternalId> {
 pub(crate) fn offline_rules(config: Config) -> Rules {
     let webhook = (
         "webhook".parse().expect("it is a name"),
-        ChannelRule { exact_ids: true, chunk_limit: None },
+        ChannelRule { exact_ids: true, ..ChannelRule::default() },
     );
     let surroundings = Surroundings { channels: [webhook].into(), ..Surroundings::default() };
     Rules::new(Arc::new(config), serde_json::Value::Null, surroundings)

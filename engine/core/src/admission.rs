@@ -1,5 +1,7 @@
 //! Who may talk to an agent. Nobody is admitted unless the config, or an operator, says so.
 
+use std::collections::BTreeMap;
+
 use clawtrail_schemas::config::{ChannelConfig, DmPolicy, Group, GroupPolicy, ToolLists};
 use clawtrail_schemas::events::{DropReason, MessageReceived};
 use clawtrail_schemas::{Address, ChannelId, ExternalId, GroupPlace, Origin, PeerKind};
@@ -35,17 +37,26 @@ pub(crate) fn decide(
         .or(account.group_policy)
         .unwrap_or_default();
     let is_turned_off = layers.iter().find_map(|layer| layer.enabled) == Some(false);
-    let senders = layers.iter().find_map(|layer| layer.allow_from.as_ref());
+    let senders =
+        layers.iter().find_map(|layer| layer.allow_from.as_ref().or(layer.users.as_ref()));
+    let roles = layers.iter().find_map(|layer| layer.roles.as_ref());
+    let has_role = |role: &ExternalId| {
+        message.context.member_role_ids.iter().any(|held| held.as_str() == role.as_str())
+    };
+    let of_account = account.group_allow_from.as_ref().or(account.allow_from.as_ref());
+    // A Slack workspace or a Discord guild has let its members in already.
+    let is_for_members = account.groups.is_none() && of_account.is_none();
     match policy {
         GroupPolicy::Disabled => Err(DropReason::GroupsDisabled),
         _ if is_turned_off => Err(DropReason::GroupsDisabled),
-        GroupPolicy::Open if account.groups.is_none() => Ok(()),
+        GroupPolicy::Open if account.group_maps().next().is_none() => Ok(()),
         _ if layers.is_empty() => Err(DropReason::GroupNotAllowed),
-        GroupPolicy::Open if senders.is_none() => Ok(()),
-        _ => require(
-            senders.or(account.group_allow_from.as_ref()).or(account.allow_from.as_ref()),
-            DropReason::SenderNotAllowed,
-        ),
+        _ if let Some(roles) = roles => match roles.iter().any(has_role) {
+            true => Ok(()),
+            false => require(senders, DropReason::SenderNotAllowed),
+        },
+        _ if senders.is_none() && (policy == GroupPolicy::Open || is_for_members) => Ok(()),
+        _ => require(senders.or(of_account), DropReason::SenderNotAllowed),
     }
 }
 
@@ -98,16 +109,25 @@ fn layers<'a>(account: &'a ChannelConfig, message: &MessageReceived) -> Vec<&'a 
     layers_of(account, &message.reply_to().to, &message.within())
 }
 
-/// The settings of a topic, its group and the parent chat, the most specific first. Empty if it is not listed.
+/// The settings of a topic, its group, the parent chat and the guild, the most specific first. Empty if it is not listed.
 fn layers_of<'a>(
     account: &'a ChannelConfig,
     chat: &ExternalId,
     within: &GroupPlace,
 ) -> Vec<&'a Group> {
-    let Some(groups) = &account.groups else { return Vec::new() };
     let any = &ExternalId::ANY;
-    let chats = [Some(chat), within.parent.as_ref(), Some(any)].into_iter().flatten();
-    let chats: Vec<_> = chats.filter_map(|id| groups.get(id)).collect();
+    let chats_in = |groups: &'a BTreeMap<ExternalId, Group>| -> Vec<_> {
+        let chats = [Some(chat), within.parent.as_ref(), Some(any)].into_iter().flatten();
+        chats.filter_map(|id| groups.get(id)).collect()
+    };
+    if let (Some(guilds), Some(id)) = (&account.guilds, &within.guild) {
+        let Some(guild) = guilds.get(id).or(guilds.get(any)) else { return Vec::new() };
+        let chats = chats_in(&guild.channels);
+        let is_listed = !chats.is_empty() || guild.channels.is_empty();
+        return chats.into_iter().chain(is_listed.then_some(guild)).collect();
+    }
+    let chats =
+        account.groups.as_ref().or(account.channels.as_ref()).map(chats_in).unwrap_or_default();
     let topics =
         within.topic.iter().zip(chats.first()).flat_map(|(topic, group)| {
             [topic, any].into_iter().filter_map(|id| group.topics.get(id))

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use clawtrail_schemas::events::Lane;
-use clawtrail_schemas::{ProfileId, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{Account, ProfileId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,6 +13,7 @@ pub(crate) enum Subject {
     Session(SessionKey),
     Delivery(Seq),
     Cooldown(ProfileId),
+    Channel(Account),
 }
 
 #[derive(Debug, Default)]

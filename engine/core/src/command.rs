@@ -1,11 +1,13 @@
 //! Everything that can happen to the engine from outside. Time passing needs no command.
 
-use clawtrail_schemas::events::{DropReason, LogSigned};
-use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolError, ToolOutput};
-use clawtrail_schemas::{AccountId, ChannelId, CommandLine, Inbound, Seq, SessionKey, TokenName};
+use clawtrail_schemas::events::{DeliveryReported, DropReason, LogSigned};
+use clawtrail_schemas::step::{ModelError, ModelReply, SendError, Sent, ToolError, ToolOutput};
+use clawtrail_schemas::{
+    Account, AccountId, ChannelId, CommandLine, Inbound, Seq, SessionKey, TokenName,
+};
 
 use crate::route::Target;
-use crate::{Identifiers, Operation, Rules};
+use crate::{ChannelNews, Identifiers, Operation, Rules};
 
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
@@ -41,7 +43,14 @@ pub enum Command {
     SendDone {
         delivery: Seq,
         step: Seq,
-        result: Result<(), SendError>,
+        result: Result<Sent, SendError>,
+    },
+    /// It has a receipt, so that the platform is answered only after the commit.
+    Report(Box<Report>),
+    Channel {
+        account: Account,
+        step: Seq,
+        news: ChannelNews,
     },
 }
 
@@ -52,12 +61,15 @@ impl Command {
             Self::ModelDone { step, .. }
             | Self::ToolExamined { step, .. }
             | Self::ToolDone { step, .. }
-            | Self::SendDone { step, .. } => Some(*step),
+            | Self::SendDone { step, .. }
+            | Self::Channel { step, news: ChannelNews::Lost(_), .. } => Some(*step),
             Self::Start(_)
             | Self::Stop
             | Self::Sign(_)
             | Self::Reconfigure(_)
             | Self::Receive(_)
+            | Self::Report(_)
+            | Self::Channel { .. }
             | Self::Operate(..) => None,
         }
     }
@@ -73,6 +85,7 @@ impl Command {
                 clawtrail_schemas::to_json(arguments).len()
             }
             Self::Operate(..) => 0,
+            Self::Report(report) => report.detail.as_ref().map_or(0, String::len),
             Self::Receive(message) => message.inbound.bytes(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
             Self::ToolExamined { result: Ok(examined), .. } => examined.command.text.len(),
@@ -84,7 +97,8 @@ impl Command {
             | Self::Stop
             | Self::Sign(_)
             | Self::Reconfigure(_)
-            | Self::SendDone { result: Ok(()), .. } => 0,
+            | Self::Channel { .. }
+            | Self::SendDone { result: Ok(_), .. } => 0,
         }
     }
 }
@@ -94,6 +108,16 @@ pub struct Examined {
     pub command: Box<CommandLine>,
     /// Those of [`Examination::approved`](crate::Examination::approved) that were for this very command.
     pub same_as: Vec<Seq>,
+}
+
+/// What a platform says of a message that it had accepted. The caller finds the rest in the log.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Report {
+    /// Its `delivery.sent`, and the session of that.
+    pub sent: Seq,
+    pub session: Option<SessionKey>,
+    pub reported: DeliveryReported,
+    pub detail: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

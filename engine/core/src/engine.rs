@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use clawtrail_projections::{Session, State};
+use clawtrail_schemas::events::DeliverySent;
 use clawtrail_schemas::{Content, Entry, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
 use crate::agenda::{Agenda, Subject};
+use crate::door::Knock;
 use crate::sessions::Sessions;
 use crate::trail::Trail;
 use crate::versions::{self, Versions};
-use crate::{Cold, Command, Needs, Operation, Receipt, Rules, Update, Work};
+use crate::{Cold, Command, Message, Needs, Operation, Receipt, Rules, Update, Work};
 use crate::{
-    approval, chat_command, cooldown, delivery, gateway, lane, message, model, operation, tool,
-    turn,
+    approval, channel, chat_command, cooldown, delivery, gateway, lane, message, model, operation,
+    tool, turn,
 };
 
 #[derive(Debug)]
@@ -41,7 +43,7 @@ pub struct Moment {
 pub struct Decided {
     /// To be committed together. The engine has folded them in already.
     pub entries: Vec<Entry>,
-    /// One for each [`Command::Receive`] and [`Command::Operate`], in order.
+    /// One for each [`Command::Receive`], [`Command::Operate`] and [`Command::Report`], in order.
     pub receipts: Vec<Receipt>,
     pub updates: Vec<Update>,
     pub work: Vec<Work>,
@@ -72,6 +74,13 @@ impl Engine {
 
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// Whether its sender would get in as things stand, and so is worth fetching files for.
+    pub fn would_admit(&self, message: &Message) -> bool {
+        let knock =
+            Knock { facts: &message.facts(), sender: message.inbound.sender(), target: None };
+        knock.admit(&self.rules, &self.state).is_ok()
     }
 
     /// When to call [`Engine::decide`] again even if there is no command.
@@ -132,7 +141,14 @@ impl Engine {
                 Command::ToolExamined { session, .. } | Command::ToolDone { session, .. } => {
                     self.need_calls(session, &mut needs)
                 }
+                Command::SendDone { result: Ok(sent), .. } => {
+                    needs.keys.extend(sent.tracking_id.as_ref().map(DeliverySent::once_key))
+                }
+                Command::Report(report) => {
+                    needs.keys.push(report.reported.status.once_key(&report.reported.tracking_id))
+                }
                 Command::Stop
+                | Command::Channel { .. }
                 | Command::Sign(_)
                 | Command::ModelDone { .. }
                 | Command::SendDone { .. } => {}
@@ -189,6 +205,11 @@ fn record(trail: &mut Trail, command: Command) {
             tool::examined(trail, &session, step, result)
         }
         Command::ToolDone { session, step, output } => tool::done(trail, &session, step, output),
+        Command::Report(report) => {
+            let receipt = delivery::report(trail, *report);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::Channel { account, step, news } => channel::hear(trail, account, step, news),
         Command::SendDone { delivery, step, result } => {
             delivery::done(trail, delivery, step, result);
         }
@@ -202,6 +223,7 @@ fn settle(trail: &mut Trail) {
             Some(Subject::Session(session)) => turn::advance(trail, &session),
             Some(Subject::Delivery(id)) => delivery::advance(trail, id),
             Some(Subject::Cooldown(profile)) => cooldown::advance(trail, &profile),
+            Some(Subject::Channel(account)) => channel::advance(trail, &account),
             None if lane::start_next_turn(trail) => {}
             None => break,
         }

@@ -9,7 +9,7 @@ use clawtrail_schemas::{Actor, Content, Seq};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
-use crate::{Rules, Start, cooldown, policy_change, versions};
+use crate::{Rules, Start, channel, cooldown, policy_change, versions};
 
 const LOG_FORMAT: u32 = 1;
 
@@ -29,7 +29,8 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
     }
     let Start { build, snapshot } = start;
     let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
-    trail.emit(Draft::new(Actor::Gateway, started));
+    let started = trail.emit(Draft::new(Actor::Gateway, started));
+    channel::follow_config(trail, None, started);
     wake_everything(trail);
 }
 
@@ -49,6 +50,7 @@ pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) 
             policy_change::record(trail, previous, &old.logged_config);
             let applied = trail.emit(Draft::new(Actor::ConfigFile, ConfigApplied { config }));
             cooldown::forget_changed_keys(trail, &old, applied);
+            channel::follow_config(trail, Some(&old), applied);
         }
         Err(text) => {
             let rejected = ConfigRejected { config: trail.config_version() };

@@ -16,11 +16,12 @@ use crate::door::{Knock, Words};
 use crate::route::{self, Route, Target};
 use crate::trail::{Draft, Trail, Why};
 use crate::{
-    Message, Permission, Receipt, Rules, Source, admission, chat_command, conversation, pairing,
-    session,
+    Message, Permission, Receipt, Rules, Source, admission, chat_command, conversation, delivery,
+    pairing, session,
 };
 
 const COLLECT_QUIET_MS: u32 = 500;
+const QUEUE_IS_FULL: &str = "Too many messages are waiting, so I could not take that one. Please send it again once I have answered.";
 
 impl Message {
     /// The token is the peer, so two tokens' keys never meet.
@@ -166,7 +167,11 @@ fn quiet_until(
     let messages = &trail.config().messages;
     // A client's message is whole; people on a channel type theirs in pieces.
     let for_all = messages.inbound.debounce_ms.filter(|_| !message.is_from_rpc());
-    let debounce = messages.inbound.by_channel.get(channel).copied().or(for_all);
+    let debounce = messages.inbound.by_channel.get(channel).copied().or(for_all).or(trail
+        .engine
+        .rules
+        .channel(channel)
+        .debounce_ms);
     let collects = mode == QueueMode::Collect && trail.state().lanes.get(session).is_some();
     let collect = collects.then(|| {
         messages.queue.debounce_ms_by_channel.get(channel).copied().unwrap_or(COLLECT_QUIET_MS)
@@ -195,6 +200,13 @@ fn drop_message(
     let seq = trail.emit(Draft::new(Why::Actor(message.actor()), dropped));
     if let Some(stranger) = stranger.filter(|_| needs_code) {
         pairing::request(trail, seq, stranger, &address);
+    }
+    // A chat's message has no answer to carry the refusal. One notice at a time does for a flood.
+    if reason == DropReason::QueueFull
+        && trail.state().channels.of(&address.account()).is_some()
+        && trail.state().deliveries.first_for(&address).is_none()
+    {
+        delivery::notify(trail, seq, &address, message.inbound.peer.kind, Some(QUEUE_IS_FULL));
     }
     Receipt::Dropped { seq, reason }
 }

@@ -4,16 +4,16 @@ use clawtrail_schemas::events::{
     Decision, Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus, TokenIssued,
 };
 use clawtrail_schemas::{
-    Address, ApprovalId, ExternalId, GroupPlace, OnceKey, Origin, PeerKind, ProfileId, Seq,
-    SessionKey, SpawnArguments, TokenName,
+    AccountId, Address, ApprovalId, ChannelId, ExternalId, GroupPlace, OnceKey, Origin, PeerKind,
+    ProfileId, Seq, SessionKey, SpawnArguments, TokenName,
 };
 
 use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
 use crate::{
-    Checkpoint, Erasure, Permission, Receipt, Rules, announce, approval, compaction, cooldown,
-    delivery, erasure, pairing, session, token,
+    Checkpoint, Erasure, Permission, Receipt, Rules, announce, approval, channel, compaction,
+    cooldown, delivery, erasure, pairing, session, token,
 };
 
 /// Its receipt names the event that says what was done.
@@ -51,6 +51,10 @@ pub enum Operation {
     ClearCooldown(Option<ProfileId>),
     /// The last `session.erased` or `content.erased`.
     Erase(Erasure),
+    /// One account, or all of the channel's: the last `channel.started`.
+    StartChannel(ChannelId, Option<AccountId>),
+    /// The same: the last `channel.stopped`.
+    StopChannel(ChannelId, Option<AccountId>),
     /// `token.issued`
     IssueToken(TokenIssued),
     /// `token.revoked`
@@ -71,6 +75,8 @@ impl Operation {
             | Self::Compact { .. }
             | Self::Restore(_)
             | Self::Branch { .. }
+            | Self::StartChannel(..)
+            | Self::StopChannel(..)
             | Self::ClearCooldown(_) => Permission::OPERATE,
             Self::ResolvePairing { .. }
             | Self::RevokePairing(_)
@@ -173,6 +179,12 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
         Operation::Restore(checkpoint) => compaction::restore(trail, why, checkpoint),
         Operation::Branch { checkpoint, into } => compaction::branch(trail, why, checkpoint, &into),
         Operation::ClearCooldown(profile) => cooldown::clear(trail, why, profile.as_ref()),
+        Operation::StartChannel(id, only) => {
+            channel::operate(trail, &why, (&id, only.as_ref()), true)
+        }
+        Operation::StopChannel(id, only) => {
+            channel::operate(trail, &why, (&id, only.as_ref()), false)
+        }
         Operation::IssueToken(issued) => token::issue(trail, why, issued),
         Operation::RevokeToken(name) => token::revoke(trail, why, name),
     }

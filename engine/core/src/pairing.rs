@@ -6,7 +6,7 @@ use clawtrail_projections::State;
 use clawtrail_schemas::events::{
     DropReason, PairedSender, PairingOutcome, PairingRequested, PairingResolved,
 };
-use clawtrail_schemas::{Address, Content, Seq, Timestamp};
+use clawtrail_schemas::{Address, Content, PeerKind, Seq, Timestamp};
 
 use crate::delivery;
 use crate::trail::{Draft, Trail, Why};
@@ -37,7 +37,7 @@ pub(crate) fn request(trail: &mut Trail, cause: Seq, sender: PairedSender, addre
     );
     let requested = PairingRequested { code, sender, expires_at: trail.now + VALID_FOR };
     let seq = trail.emit(Draft::new(cause, requested).content(Content::Note { text }));
-    delivery::notify(trail, seq, address);
+    delivery::notify(trail, seq, address, PeerKind::Direct, None);
 }
 
 pub(crate) fn resolve(

@@ -98,8 +98,13 @@ impl Rules {
         })
     }
 
+    /// What its plugin says of it, if it has one.
+    pub(crate) fn channel(&self, channel: &ChannelId) -> ChannelRule {
+        self.surroundings.channels.get(channel).copied().unwrap_or_default()
+    }
+
     pub(crate) fn has_exact_ids(&self, channel: &ChannelId) -> bool {
-        self.surroundings.channels.get(channel).is_some_and(|rule| rule.exact_ids)
+        self.channel(channel).exact_ids
     }
 
     /// Whether an entry of a list, with or without its channel in front, names this id.

@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use clawtrail_schemas::config::AuthMode;
 use clawtrail_schemas::events::{ChannelRule, Reach};
 use clawtrail_schemas::workspace::Readers;
-use clawtrail_schemas::{AgentId, ChannelId, Digest, ExternalId, ProfileId, ToolDefinition};
+use clawtrail_schemas::{
+    Account, AgentId, ChannelId, Digest, ExternalId, ProfileId, ToolDefinition,
+};
 
 #[derive(Debug, Default, Clone)]
 pub struct Surroundings {
     /// The channels that have a plugin.
     pub channels: BTreeMap<ChannelId, ChannelRule>,
+    /// The accounts that keep a connection, each with a digest of its settings that is never logged.
+    pub connections: BTreeMap<Account, Digest>,
     pub tools: Vec<ToolRule>,
     /// By name. One that is not listed cannot be called.
     pub providers: BTreeMap<String, ProviderRule>,

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use clawtrail_schemas::events::TextLimit;
 use clawtrail_schemas::rpc::Progress;
-use clawtrail_schemas::{Address, AgentId, ModelRef, ProfileId, Seq, SessionKey, ToolCall};
+use clawtrail_schemas::{
+    Account, Address, AgentId, ApprovalId, ModelRef, PeerKind, ProfileId, Seq, SessionKey, ToolCall,
+};
 
 use crate::request::Ask;
 use crate::safety::Leeway;
@@ -15,6 +18,7 @@ pub enum Work {
     RunTool(ToolRun),
     ReadHistory(HistoryRead),
     Send(Sending),
+    Connect(Connection),
     /// The result of this step is no longer wanted.
     Cancel(Seq),
 }
@@ -28,6 +32,7 @@ impl Work {
             | Self::RunTool(ToolRun { step, .. })
             | Self::ReadHistory(HistoryRead { step, .. })
             | Self::Send(Sending { step, .. })
+            | Self::Connect(Connection { step, .. })
             | Self::Cancel(step) => *step,
         }
     }
@@ -48,6 +53,8 @@ pub struct ModelCall {
     pub timeout: Option<Duration>,
     /// The message whose RPC clients should see the tokens.
     pub audience: Option<Seq>,
+    /// The chat that should see that an answer is being written.
+    pub typing: Option<(Address, PeerKind)>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -83,9 +90,21 @@ pub struct Sending {
     pub delivery: Seq,
     pub key: String,
     pub address: Address,
+    pub chat: PeerKind,
     pub text: Seq,
     /// Which part of the text, from 0, and the limit that it was split by.
-    pub part: Option<(u32, u32)>,
+    pub part: Option<(u32, TextLimit)>,
+    /// The request that this part asks about.
+    pub approval: Option<ApprovalId>,
+}
+
+/// It lasts until it is lost or cancelled, and reports as it goes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Connection {
+    pub step: Seq,
+    pub account: Account,
+    pub offset: Option<String>,
+    pub stall_limit: Duration,
 }
 
 /// News for the RPC clients that follow a message.

@@ -4,16 +4,18 @@
 //! Plugins keep no durable state. Retries, ordering and recovery are the engine's job.
 
 mod channel;
+mod inbox;
 mod provider;
 mod setup;
 mod tool;
 
 pub use async_trait::async_trait;
 pub use channel::{
-    Accepted, Channel, HttpRequest, HttpResponse, Inbox, Outbound, SubmitError, bearer_token,
+    Button, Channel, HttpRequest, HttpResponse, Outbound, Platform, bearer_token, refusal,
 };
 pub use clawtrail_schemas as schemas;
 pub use http;
+pub use inbox::{Accepted, Arrival, Inbox, Line, RemoteFile, StatusReport, SubmitError};
 pub use provider::{Credential, ModelRequest, Provider, TokenSink};
 pub use setup::{SetupError, parse_settings};
 pub use tool::{Bounds, Tool, ToolInvocation};

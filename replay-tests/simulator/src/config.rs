@@ -67,7 +67,7 @@ pub fn draw(dice: &mut Dice) -> Value {
 /// `logged` is what the log, and so the checker, is told. It differs only in a sabotaged run.
 pub fn rules(config: &Value, logged: &Value) -> Rules {
     let channel = |name: &str, exact_ids, chunk_limit| {
-        (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit })
+        (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit, ..ChannelRule::default() })
     };
     let tool = |name: &str, reach| {
         let definition =

@@ -1,4 +1,5 @@
 mod model;
+pub mod platforms;
 mod receiver;
 
 pub use model::{

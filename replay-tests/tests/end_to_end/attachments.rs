@@ -30,7 +30,7 @@ fn file(bytes: impl AsRef<[u8]>) -> Value {
 }
 
 /// Readers ignore what follows the end of a JPEG.
-fn photo(bytes: usize) -> Vec<u8> {
+pub fn photo(bytes: usize) -> Vec<u8> {
     let mut photo = bytes_of(JPEG);
     photo.resize(bytes, 0xfb);
     photo

@@ -4,6 +4,7 @@ mod access;
 mod approvals;
 mod attachments;
 mod auditing;
+mod channels;
 mod checkpoints;
 mod commands;
 mod config;

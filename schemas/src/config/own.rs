@@ -19,6 +19,8 @@ pub struct Own {
     pub delivery_expiry_seconds: NonZeroU32,
     /// How long a command may wait for a person's answer.
     pub approval_expiry_seconds: NonZeroU32,
+    /// The first wait after an account loses its connection. It doubles, to 60 times this.
+    pub channel_retry_ms: NonZeroU32,
     pub nats: Nats,
 }
 
@@ -30,6 +32,7 @@ impl Default for Own {
             orphans: Orphans::Resume,
             delivery_expiry_seconds: count(24 * 60 * 60),
             approval_expiry_seconds: count(30 * 60),
+            channel_retry_ms: count(5_000),
             nats: Nats::default(),
         }
     }

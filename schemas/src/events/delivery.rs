@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json::is_default;
-use crate::{AccountId, Address, ChannelId, ExternalId, IdError, PeerKind, Seq, Timestamp};
+use crate::{
+    AccountId, Address, ApprovalId, ChannelId, EventId, ExternalId, IdError, OnceKey, PeerKind,
+    Seq, Timestamp,
+};
 
 /// The id of this event is the idempotency key of every attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -25,13 +28,38 @@ pub struct DeliveryPlanned {
     /// The caller's idempotency key, when code asked for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<ExternalId>,
+    /// The request that it asks about, for which a platform may show buttons.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalId>,
 }
 
 /// A text that is too long for its channel goes in parts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Split {
     pub limit: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub entities: bool,
     pub parts: u32,
+}
+
+/// In UTF-16 units, which are never fewer than any platform counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TextLimit {
+    pub units: u32,
+    /// `&`, `<` and `>` count as the entities that stand for them.
+    pub entities: bool,
+}
+
+impl From<Split> for TextLimit {
+    fn from(Split { limit, entities, .. }: Split) -> Self {
+        Self { units: limit, entities }
+    }
+}
+
+impl From<u32> for TextLimit {
+    fn from(units: u32) -> Self {
+        Self { units, entities: false }
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -101,7 +129,7 @@ pub enum Suppression {
 pub enum Dispatch {
     /// This event is also the start of the first attempt.
     Now,
-    /// It waits behind an earlier delivery to the same address.
+    /// It waits behind an earlier delivery to the same address, or for its account.
     Queued,
     /// For RPC clients, who are told once it is committed and can always ask again.
     Internal,
@@ -121,6 +149,49 @@ pub struct DeliverySent {
     pub attempt: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub parts_left: u32,
+    /// The id under which the platform will say what became of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tracking_id: Option<ExternalId>,
+}
+
+impl DeliverySent {
+    pub fn once_key(tracking_id: &ExternalId) -> OnceKey {
+        OnceKey::of(&["sent", tracking_id.as_str()])
+    }
+}
+
+/// What the platform later said of a part that it had accepted. Content: why it failed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryReported {
+    pub delivery: Seq,
+    pub tracking_id: ExternalId,
+    pub status: DeliveryStatus,
+    /// If it failed: the delivery, which is dead from this part on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undelivered: Option<Box<Undelivered>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DeliveryStatus {
+    Delivered,
+    Read,
+    Failed,
+}
+
+impl DeliveryStatus {
+    pub fn once_key(self, tracking_id: &ExternalId) -> OnceKey {
+        OnceKey::of(&["reported", tracking_id.as_str(), &super::code(&self)])
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Undelivered {
+    pub key: EventId,
+    pub planned: DeliveryPlanned,
+    /// From 0.
+    pub part: u32,
 }
 
 /// Content: what the channel said.
@@ -140,15 +211,25 @@ pub struct DeliveryFailed {
 pub enum SendFailure {
     /// It may work later.
     Unavailable,
+    /// The platform has said how long to wait.
+    RateLimited,
+    /// The account's credentials are refused. The send waits until it works again.
+    Unauthorized,
+    /// It went out, and no answer came. It may have arrived.
+    Unknown,
     /// It never will.
     Rejected,
 }
 
 /// The gateway went down in mid-send, so the outcome is unknown. It is sent again under its key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct DeliveryInterrupted {
     pub delivery: Seq,
     pub attempt: u32,
+    /// The platform cannot tell a repeat, so the person may get it twice.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub possible_duplicate: bool,
 }
 
 /// It waited too long, and is dead.

@@ -24,7 +24,7 @@ pub struct ConfigLoaded {
     pub channels: BTreeMap<ChannelId, ChannelRule>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChannelRule {
     /// Ids that differ in case are different people.
@@ -32,6 +32,17 @@ pub struct ChannelRule {
     /// The longest message that it takes, unless the config sets a limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chunk_limit: Option<u32>,
+    /// Against that limit, `&`, `<` and `>` count as the entities that stand for them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counts_entities: bool,
+    /// A send that is repeated under its key shows twice.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats_show: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shows_typing: bool,
+    /// Unless the config sets one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub debounce_ms: Option<u32>,
 }
 
 /// A system prompt and tool definitions that the log had not seen.

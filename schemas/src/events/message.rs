@@ -87,6 +87,7 @@ impl MessageReceived {
         GroupPlace {
             topic: self.context.topic().map(|topic| topic.id.clone()),
             parent: self.context.parent_peer.as_ref().map(|parent| parent.id.clone()),
+            guild: self.context.guild_id.clone(),
         }
     }
 

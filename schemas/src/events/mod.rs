@@ -4,6 +4,7 @@
 //! Their data is facts only. Words belong in [`Content`](crate::Content), which can be erased.
 
 mod approval;
+mod channel;
 mod compaction;
 mod cooldown;
 mod delivery;
@@ -22,6 +23,7 @@ mod tool;
 mod turn;
 
 pub use approval::*;
+pub use channel::*;
 pub use compaction::*;
 pub use cooldown::*;
 pub use delivery::*;
@@ -97,6 +99,14 @@ events! {
     "gateway.stopped" => GatewayStopped,
     "token.issued" => TokenIssued,
     "token.revoked" => TokenRevoked,
+    "channel.started" => ChannelStarted,
+    "channel.connecting" => ChannelConnecting,
+    "channel.connected" => ChannelConnected,
+    "channel.disconnected" => ChannelDisconnected,
+    "channel.failed" => ChannelFailed,
+    "channel.stopped" => ChannelStopped,
+    "offset.saved" => OffsetSaved,
+    "offset.reset" => OffsetReset,
     "message.received" => MessageReceived,
     "message.dropped" => MessageDropped,
     "message.forwarded" => MessageForwarded,
@@ -149,6 +159,7 @@ events! {
     "delivery.planned" => DeliveryPlanned,
     "delivery.started" => DeliveryStarted,
     "delivery.sent" => DeliverySent,
+    "delivery.reported" => DeliveryReported,
     "delivery.failed" => DeliveryFailed,
     "delivery.interrupted" => DeliveryInterrupted,
     "delivery.expired" => DeliveryExpired,
@@ -165,6 +176,8 @@ impl Event {
         "spawn.granted",
         "subagent.registered",
         "delivery.planned",
+        "delivery.sent",
+        "delivery.reported",
         "approval.resolved",
     ];
 
@@ -182,6 +195,8 @@ impl Event {
             Self::SpawnGranted(granted) => Some(OnceKey::of_spawn(token?, granted.key.as_ref()?)),
             Self::SubagentRegistered(registered) => Some(OnceKey::of_run(registered.run)),
             Self::DeliveryPlanned(planned) => Some(OnceKey::of_send(token?, planned.key.as_ref()?)),
+            Self::DeliverySent(sent) => sent.tracking_id.as_ref().map(DeliverySent::once_key),
+            Self::DeliveryReported(it) => Some(it.status.once_key(&it.tracking_id)),
             Self::ApprovalResolved(resolved) => Some(resolved.outcome.once_key(&resolved.id)),
             _ => None,
         }

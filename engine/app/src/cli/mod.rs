@@ -41,7 +41,9 @@ use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use crate::Error;
-use crate::operations::{Approvals, Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens};
+use crate::operations::{
+    Approvals, Channels, Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens,
+};
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -116,6 +118,8 @@ enum Command {
     Approvals(operate::Args<Approvals>),
     /// Admit strangers, or take an approval back
     Pairing(operate::Args<Pairing>),
+    /// List, start and stop the connections to chat platforms
+    Channels(operate::Args<Channels>),
     /// List, show and clear the rests of keys that have failed
     Cooldowns(operate::Args<Cooldowns>),
     /// Add, list and revoke named tokens for the gateway
@@ -194,6 +198,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Tokens(args) => operate::run(&context, args).await,
             Command::Usage(args) => usage::run(&context, args).await,
             Command::Approvals(args) => operate::run(&context, args).await,
+            Command::Channels(args) => operate::run(&context, args).await,
             Command::Pairing(args) => operate::run(&context, args).await,
         }
     });

@@ -21,7 +21,9 @@ mod tree;
 mod unsupported;
 mod variables;
 
-pub(crate) use check::{DEFAULTS, check_dm_policy, check_tool_lists, chosen_models};
+pub(crate) use check::{
+    DEFAULTS, check_dm_policy, check_tool_lists, chosen_models, is_whatsapp_web,
+};
 pub(crate) use deserialize::expectation;
 pub(crate) use files::Files;
 pub(crate) use model_names::provider_named;

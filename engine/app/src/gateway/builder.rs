@@ -61,7 +61,7 @@ impl Builder {
         self
     }
 
-    /// `make` is called for each account of `channels.<name>`, and again at each reload.
+    /// `make` is called for each account of `channels.<name>`, and again when a reload changes the plugin's own keys.
     #[must_use]
     pub fn channel<C: Channel + 'static>(
         mut self,

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::{Path, Request, State, WebSocketUpgrade};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::Listener;
 use axum::{Json, Router};
-use clawtrail_core::{Message, Source};
-use clawtrail_schemas::{AccountId, ChannelId, Inbound};
-use clawtrail_sdk::{Accepted, HttpRequest, Inbox, SubmitError, async_trait};
+use clawtrail_schemas::events::ChannelState;
+use clawtrail_schemas::{Account, ChannelId};
+use clawtrail_sdk::HttpRequest;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
@@ -19,7 +21,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::{Shared, rpc};
-use crate::writer::WriterHandle;
+use crate::channels::{AccountInbox, Station};
 
 /// Room for the longest message with every character escaped, and the most images in base64.
 pub(super) const BODY_BYTES_MAX: usize = 32 * 1024 * 1024;
@@ -31,7 +33,7 @@ pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
         .route("/healthz", get(async || Json(json!({ "ok": true }))))
         .route("/readyz", get(ready))
         .route("/rpc", get(upgrade))
-        .route("/channels/{channel}/{account}", post(receive))
+        .route("/channels/{channel}/{account}", post(receive).get(receive))
         .fallback(async || {
             let known = "try /healthz, /readyz, /rpc or POST /channels/<channel>/<accountId>";
             Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}"))
@@ -96,24 +98,47 @@ async fn receive(
     let account = account
         .parse()
         .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("the account id {error}")))?;
-    let plugin = accounts.get(&account).ok_or_else(|| {
+    let station = accounts.get(&account).ok_or_else(|| {
         let problem = "no such account is set up; add it to the channel's accounts, or enable it";
         Refusal(StatusCode::NOT_FOUND, problem.to_owned())
     })?;
 
-    let inbox = ChannelInbox { channel, writer: &shared.writer };
-    let mut response = match plugin.screen(&account, request.headers()) {
+    let account = Account { channel: channel.clone(), account_id: account };
+    let (head, body) = request.into_parts();
+    let mut response = match station.plugin.screen(&head) {
         Some(refusal) => refusal,
-        None => plugin.receive(account, read_body(request).await?, &inbox).await,
+        None => {
+            check_running(&shared, station, &account).await?;
+            let inbox = AccountInbox { account, station, writer: &shared.writer, log: &shared.log };
+            station.plugin.receive(read_body(head, body).await?, &inbox).await
+        }
     };
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let json = HeaderValue::from_static("application/json");
+    response.headers_mut().entry(header::CONTENT_TYPE).or_insert(json);
     Ok(response.into_response())
 }
 
-async fn read_body(request: Request) -> Result<HttpRequest, Refusal> {
-    let (head, body) = request.into_parts();
+/// The platform keeps what is refused so, and sends it again.
+async fn check_running(
+    shared: &Shared,
+    station: &Station,
+    account: &Account,
+) -> Result<(), Refusal> {
+    if station.platform.login.is_none() {
+        return Ok(());
+    }
+    let account = account.clone();
+    let state = shared.writer.peek(move |engine| Some(engine.state().channels.of(&account)?.state));
+    match state.await.flatten() {
+        Some(ChannelState::Stopped) => {
+            let problem = "nothing was accepted, because an operator has stopped this account";
+            Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, problem.to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn read_body(head: Parts, body: Body) -> Result<HttpRequest, Refusal> {
     let (status, problem) =
         match tokio::time::timeout(SILENCE_MAX, axum::body::to_bytes(body, BODY_BYTES_MAX)).await {
             Ok(Ok(body)) => return Ok(HttpRequest::from_parts(head, body)),
@@ -138,17 +163,4 @@ fn check_origin(shared: &Shared, headers: &HeaderMap) -> Result<(), Refusal> {
     let problem =
         "this page may not call the gateway; list its origin in gateway.controlUi.allowedOrigins";
     Err(Refusal(StatusCode::FORBIDDEN, problem.to_owned()))
-}
-
-struct ChannelInbox<'a> {
-    channel: &'a ChannelId,
-    writer: &'a WriterHandle,
-}
-
-#[async_trait]
-impl Inbox for ChannelInbox<'_> {
-    async fn submit(&self, account: AccountId, inbound: Inbound) -> Result<Accepted, SubmitError> {
-        let source = Source::Channel { channel: self.channel.clone(), account };
-        self.writer.submit(Message { source, inbound }).await
-    }
 }

@@ -2,6 +2,7 @@
 //! clap makes flags of its fields, serde makes params, and [`Noun::plan`] says what it does.
 
 pub(crate) mod approvals;
+pub(crate) mod channels;
 mod checkpoints;
 pub(crate) mod cooldowns;
 mod deliveries;
@@ -20,6 +21,7 @@ mod when;
 mod why;
 
 pub(crate) use approvals::Approvals;
+pub(crate) use channels::Channels;
 pub(crate) use cooldowns::Cooldowns;
 pub(crate) use deliveries::Deliveries;
 pub(crate) use erase::{EraseMethod, EraseQuery};
@@ -40,8 +42,8 @@ use std::time::Duration;
 use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
-    ApprovalView, CheckpointView, CooldownView, DeliveryView, Listing, PairingView, RunView,
-    SessionSummary, SessionView, StateView, TokenView, UsageView, WhyView,
+    ApprovalView, ChannelView, CheckpointView, CooldownView, DeliveryView, Listing, PairingView,
+    RunView, SessionSummary, SessionView, StateView, TokenView, UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
@@ -151,6 +153,7 @@ pub(crate) enum Report {
     Allowed(Listing<ApprovalView>),
     Approval(Box<ApprovalView>),
     Pairing(Listing<PairingView>),
+    Channels(Listing<ChannelView>),
     Cooldowns(Listing<CooldownView>),
     Cooldown(CooldownView),
     Tokens(Listing<TokenView>),

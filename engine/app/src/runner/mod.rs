@@ -1,5 +1,6 @@
-//! Carrying out steps: model calls, tool calls and sends. A runner decides and remembers nothing.
+//! Carrying out steps: model calls, tool calls, sends and connections. A runner decides and remembers nothing.
 
+mod channel;
 mod model;
 mod report;
 mod tool;
@@ -8,15 +9,12 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clawtrail_core::delivery::chunk;
-use clawtrail_core::{Command, HistoryRead, Sending, ToolRun, Work};
+use clawtrail_core::{ChannelNews, Command, HistoryRead, Sending, ToolRun, Work};
 use clawtrail_schemas::events::FailureReason;
-use clawtrail_schemas::step::{ModelError, SendError};
+use clawtrail_schemas::step::{ConnectionError, ModelError, SendError};
 use clawtrail_schemas::{Content, Seq};
-use clawtrail_sdk::Outbound;
 use foldhash::HashMap;
 use futures_util::FutureExt;
-use tokio::sync::Semaphore;
 use tokio::task::AbortHandle;
 
 use crate::current::Current;
@@ -26,14 +24,13 @@ use crate::plugins::Plugins;
 use crate::secrets::Scrubber;
 use crate::writer::WriterHandle;
 
-/// Lanes bound the model calls; this bounds the sockets that sends hold.
-const SENDS_MAX: usize = 256;
-const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 const PANICKED: &str = "the plugin panicked";
 
 pub(crate) struct Runner {
     steps: Arc<Steps>,
     running: HashMap<Seq, AbortHandle>,
+    /// Apart from the rest, since a stop does not wait for them.
+    connections: HashMap<Seq, AbortHandle>,
 }
 
 struct Steps {
@@ -42,7 +39,6 @@ struct Steps {
     contents: Arc<Contents>,
     runs: Arc<Runs>,
     writer: WriterHandle,
-    send_slots: Semaphore,
 }
 
 impl Runner {
@@ -53,9 +49,12 @@ impl Runner {
         runs: Arc<Runs>,
         writer: WriterHandle,
     ) -> Self {
-        let send_slots = Semaphore::new(SENDS_MAX);
-        let steps = Steps { plugins, scrubber, contents, runs, writer, send_slots };
-        Self { steps: Arc::new(steps), running: HashMap::default() }
+        let steps = Steps { plugins, scrubber, contents, runs, writer };
+        Self {
+            steps: Arc::new(steps),
+            running: HashMap::default(),
+            connections: HashMap::default(),
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -67,11 +66,15 @@ impl Runner {
         match work {
             Work::CallModel(call) => self.spawn(call.step, async move {
                 let failed = || Err(ModelError::new(FailureReason::BadResponse, PANICKED));
-                let (result, identifiers) =
-                    match unless_panic(steps.call_model(&call), failed).await {
-                        Ok((reply, identifiers)) => (Ok(reply), identifiers),
-                        Err(error) => (Err(error), Default::default()),
-                    };
+                let (result, identifiers) = match unless_panic(
+                    steps.with_typing(call.typing.as_ref(), steps.call_model(&call)),
+                    failed,
+                )
+                .await
+                {
+                    Ok((reply, identifiers)) => (Ok(reply), identifiers),
+                    Err(error) => (Err(error), Default::default()),
+                };
                 let (session, step) = (call.session, call.step);
                 steps.report(Command::ModelDone { session, step, result, identifiers });
             }),
@@ -98,7 +101,20 @@ impl Runner {
                 let Sending { delivery, step, .. } = sending;
                 steps.report(Command::SendDone { delivery, step, result });
             }),
-            Work::Cancel(step) => self.running.remove(&step).iter().for_each(AbortHandle::abort),
+            Work::Connect(connection) => {
+                let step = connection.step;
+                let holding = tokio::spawn(async move {
+                    let failed = || ConnectionError::unavailable(PANICKED);
+                    let news =
+                        ChannelNews::Lost(unless_panic(steps.connect(&connection), failed).await);
+                    steps.report(Command::Channel { account: connection.account, step, news });
+                });
+                self.connections.insert(step, holding.abort_handle());
+            }
+            Work::Cancel(step) => {
+                let task = self.running.remove(&step).or_else(|| self.connections.remove(&step));
+                task.iter().for_each(AbortHandle::abort)
+            }
         }
     }
 
@@ -115,38 +131,11 @@ impl Runner {
 
 impl Drop for Runner {
     fn drop(&mut self) {
-        self.running.values().for_each(AbortHandle::abort);
+        self.running.values().chain(self.connections.values()).for_each(AbortHandle::abort);
     }
 }
 
 impl Steps {
-    async fn send(&self, sending: &Sending) -> Result<(), SendError> {
-        let plugins = self.plugins.get();
-        let accounts = plugins.channels.get(&sending.address.channel);
-        let channel = accounts.and_then(|accounts| accounts.get(&sending.address.account_id));
-        let channel =
-            channel.ok_or_else(|| SendError::unavailable("its account is not configured"))?;
-        let _slot = self.send_slots.acquire().await;
-        let content = self
-            .fetch(&[sending.text])
-            .await
-            .map_err(|error| SendError::rejected(error.to_string()))?;
-        let text = content
-            .iter()
-            .flatten()
-            .next()
-            .ok_or_else(|| SendError::rejected("its text has been erased"))?
-            .text();
-
-        let part = sending
-            .part
-            .and_then(|(index, limit)| chunk::split(text, limit).into_iter().nth(index as usize));
-        let text = part.as_deref().unwrap_or(text);
-        let outbound = Outbound { idempotency_key: &sending.key, address: &sending.address, text };
-        let result = tokio::time::timeout(SEND_TIMEOUT, channel.send(outbound)).await;
-        result.unwrap_or_else(|_| Err(SendError::unavailable("the channel did not answer")))
-    }
-
     /// Outlasts an outage of the log, which is no fault of the step's.
     async fn fetch(&self, seqs: &[Seq]) -> Result<Vec<Option<Arc<Content>>>, LogError> {
         loop {

@@ -1,6 +1,6 @@
 //! The one way from a step to the writer. No text passes that holds a secret or is too long.
 
-use clawtrail_core::Command;
+use clawtrail_core::{ChannelNews, Command};
 
 use super::Steps;
 
@@ -24,6 +24,7 @@ fn text_from_outside(result: &mut Command) -> Option<&mut String> {
         | Command::ToolExamined { result: Err(error), .. } => Some(&mut error.text),
         Command::ModelDone { result: Err(error), .. } => Some(&mut error.detail),
         Command::SendDone { result: Err(error), .. } => Some(&mut error.detail),
+        Command::Channel { news: ChannelNews::Lost(error), .. } => Some(&mut error.detail),
         _ => None,
     }
 }

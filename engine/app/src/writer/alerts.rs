@@ -28,6 +28,24 @@ pub(super) fn warn_of(record: &Record) {
                 "the key {profile} is set aside until {until} ({reason}); see `clawtrail cooldowns list`"
             );
         }
+        Event::ChannelConnected(connected) => {
+            return tracing::info!("{} is connected", connected.account);
+        }
+        Event::ChannelDisconnected(lost) => {
+            let (account, reason, time) = (&lost.account, code(&lost.reason), lost.retry_at);
+            return tracing::warn!(
+                "{account} is disconnected ({reason}), and tries again at {time}"
+            );
+        }
+        Event::ChannelFailed(failed) => {
+            let (account, reason) = (&failed.account, code(&failed.reason));
+            return tracing::warn!(
+                "{account} is PERMANENTLY_FAILED ({reason}); see `clawtrail channels list`"
+            );
+        }
+        Event::DeliveryReported(it) if it.undelivered.is_some() => {
+            ("a reply", "undelivered".into())
+        }
         Event::ApprovalRequested(requested) => {
             let id = &requested.id;
             return tracing::info!(

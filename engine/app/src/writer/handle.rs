@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{Command, Message, Operation, Receipt, Rules};
-use clawtrail_projections::Cooldowns;
+use clawtrail_core::{Command, Engine, Message, Operation, Receipt, Report, Rules};
+use clawtrail_projections::{Cooldowns, State};
 use clawtrail_schemas::events::LiveWork;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, TokenName, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
@@ -37,15 +37,22 @@ pub(crate) struct Inspection {
     pub cooldowns: Cooldowns,
 }
 
+impl Inspection {
+    fn of(state: &State) -> Self {
+        Self { live: state.live_work(), cooldowns: state.cooldowns.clone() }
+    }
+}
+
 pub(super) enum Input {
     /// A message or an operation.
     Request(Command, Caller),
     Result(Command),
     Reconfigure(Result<Box<Rules>, String>, AfterCommit),
-    Inspect(oneshot::Sender<Inspection>),
+    Inspect(Peek),
     Stop,
 }
 
+pub(super) type Peek = Box<dyn FnOnce(&Engine) + Send>;
 pub(super) type AfterCommit = Box<dyn FnOnce() + Send>;
 type Callback = Box<dyn FnOnce(Result<Accepted, SubmitError>) + Send>;
 
@@ -163,10 +170,22 @@ impl WriterHandle {
         let _ = self.inputs.send(Input::Reconfigure(rules, Box::new(then)));
     }
 
-    /// `None` while the log is down, since what is in memory may not be committed.
+    pub async fn report(&self, report: Report) -> Result<Accepted, SubmitError> {
+        self.ask(Command::Report(Box::new(report))).await
+    }
+
     pub async fn inspect(&self) -> Option<Inspection> {
+        self.peek(|engine| Inspection::of(engine.state())).await
+    }
+
+    /// `None` while the log is down, since what is in memory may not be committed.
+    pub async fn peek<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Engine) -> T + Send + 'static,
+    ) -> Option<T> {
         let (sender, receiver) = oneshot::channel();
-        self.inputs.send(Input::Inspect(sender)).ok()?;
+        let peek = Box::new(|engine: &Engine| drop(sender.send(look(engine))));
+        self.inputs.send(Input::Inspect(peek)).ok()?;
         receiver.await.ok()
     }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use clawtrail_core::Command;
 use clawtrail_schemas::Seq;
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::handle::{AfterCommit, Caller, Input, Inspection, LOG_IS_DOWN, Progress, WriterHandle};
+use super::handle::{AfterCommit, Caller, Input, LOG_IS_DOWN, Peek, Progress, WriterHandle};
 
 const ROUND_COMMANDS_MAX: usize = 1024;
 const ROUND_BYTES_MAX: usize = 8 * 1024 * 1024;
@@ -28,7 +28,7 @@ pub(super) struct Round {
 pub(super) struct Waiting {
     /// One for each request among the commands, in order.
     pub callers: Vec<Caller>,
-    pub inspections: Vec<oneshot::Sender<Inspection>>,
+    pub inspections: Vec<Peek>,
     pub after_commit: Option<AfterCommit>,
 }
 

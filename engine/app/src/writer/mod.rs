@@ -143,11 +143,7 @@ impl Writer {
         for work in work {
             self.runner.start(work);
         }
-        for inspection in waiting.inspections {
-            let state = self.engine.state();
-            let (live, cooldowns) = (state.live_work(), state.cooldowns.clone());
-            let _ = inspection.send(handle::Inspection { live, cooldowns });
-        }
+        waiting.inspections.into_iter().for_each(|peek| peek(&self.engine));
         Ok(())
     }
 }

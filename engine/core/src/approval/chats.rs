@@ -43,7 +43,7 @@ pub(super) fn question(
 pub(super) fn ask(
     trail: &mut Trail,
     session: &SessionKey,
-    request: Seq,
+    (request, id): (Seq, &ApprovalId),
     from: &Origin,
     text: &str,
 ) {
@@ -64,7 +64,8 @@ pub(super) fn ask(
         }
     }
     for (reply_to, chat) in chats {
-        delivery::tell(trail, session, request, &Origin { reply_to, chat, ..from.clone() }, text);
+        let to = Origin { reply_to, chat, ..from.clone() };
+        delivery::ask(trail, session, request, &to, text, Some(id.clone()));
     }
 }
 

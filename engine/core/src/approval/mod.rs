@@ -46,7 +46,7 @@ pub(crate) fn request(
     let progress = Progress::Approval { id: id.clone(), preview: command.into() };
     trail.tell_all_held_up(session, turn, &progress);
     let text = chats::question(&id, &session.agent(), &turn.origin, command, patience);
-    chats::ask(trail, session, request, &turn.origin, &text);
+    chats::ask(trail, session, (request, &id), &turn.origin, &text);
 }
 
 /// What the log must be asked, to tell a late answer why it is late.

@@ -7,15 +7,17 @@ use clawtrail_schemas::events::{
     DeliveryDismissed, DeliveryExpired, DeliveryFailed, DeliveryInterrupted, DeliveryRetried,
     DeliverySent, DeliveryStarted, SendFailure,
 };
-use clawtrail_schemas::step::SendError;
-use clawtrail_schemas::{Content, Event, Seq, Timestamp};
+use clawtrail_schemas::step::{SendError, Sent};
+use clawtrail_schemas::{Account, Address, Content, Event, Seq, Timestamp};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail, Why};
-use crate::{Sending, Work};
+use crate::{Receipt, Report, Sending, Work, channel};
 
 /// After each failure that may pass; the last repeats. A send cut off by a restart is no failure.
 const RETRY_WAITS_MS: [u64; 6] = [400, 1_000, 5_000, 25_000, 120_000, 300_000];
+/// A platform that says to wait for no time must not be asked in a tight loop.
+const WAIT_MIN: Duration = Duration::from_millis(100);
 const DEAD_FOR: Duration = Duration::from_hours(7 * 24);
 
 pub(crate) fn advance(trail: &mut Trail, id: Seq) {
@@ -24,8 +26,20 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
     let (expiry, dismissal) = (expiry(trail, &delivery), delivery.since + DEAD_FOR);
     let subject = Subject::Delivery(id);
     match delivery.step {
+        DeliveryStep::Sending
+            if state.is_orphan(delivery.last) && is_repeated_enough(trail, &delivery) =>
+        {
+            let error = SendError::new(SendFailure::Unknown, "a restart cut off its repeat too");
+            done(trail, id, delivery.last, Err(error));
+        }
         DeliveryStep::Sending if state.is_orphan(delivery.last) => {
-            let interrupted = DeliveryInterrupted { delivery: id, attempt: delivery.attempts };
+            let possible_duplicate =
+                trail.engine.rules.channel(&delivery.address.channel).repeats_show;
+            let interrupted = DeliveryInterrupted {
+                delivery: id,
+                attempt: delivery.attempts,
+                possible_duplicate,
+            };
             record(
                 trail,
                 id,
@@ -38,6 +52,9 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
         }
         DeliveryStep::Waiting { .. }
             if state.deliveries.first_for(&delivery.address) != Some(id) => {}
+        DeliveryStep::Waiting { .. } if is_held(trail, &delivery.address) => {
+            trail.engine.agenda.wake_at(subject, expiry)
+        }
         DeliveryStep::Waiting { not_before } if not_before > trail.now => {
             trail.engine.agenda.wake_at(subject, not_before.min(expiry))
         }
@@ -51,10 +68,35 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
     }
 }
 
-/// Starts an attempt now, unless one is in flight or it is too late.
+pub(super) fn is_held(trail: &Trail, address: &Address) -> bool {
+    let health = trail.state().channels.get(&address.channel, &address.account_id);
+    health.is_some_and(|health| health.holds_sends())
+}
+
+/// Where a repeat shows, a part that may have arrived is sent once more and no oftener.
+fn is_repeated_enough(trail: &Trail, delivery: &Delivery) -> bool {
+    delivery.doubts > 0 && trail.engine.rules.channel(&delivery.address.channel).repeats_show
+}
+
+/// What has waited for the account need wait no longer.
+pub(crate) fn account_is_back(trail: &mut Trail, account: &Account) {
+    let deliveries = &trail.state().deliveries;
+    let is_next = |id: &Seq, address: &Address| {
+        address.account() == *account && deliveries.first_for(address) == Some(*id)
+    };
+    let next = deliveries.iter().filter(|(id, delivery)| is_next(id, &delivery.address));
+    for id in next.map(|(id, _)| *id).collect::<Vec<_>>() {
+        trail.engine.agenda.wake(Subject::Delivery(id));
+        hurry(trail, id);
+    }
+}
+
+/// Starts an attempt now, unless one is in flight, it is too late, or the platform has said to wait.
 pub(super) fn hurry(trail: &mut Trail, id: Seq) {
     let may_start = |delivery: &&Delivery| {
-        matches!(delivery.step, DeliveryStep::Waiting { .. }) && expiry(trail, delivery) > trail.now
+        let DeliveryStep::Waiting { not_before } = delivery.step else { return false };
+        (not_before <= trail.now || !delivery.is_rate_limited)
+            && expiry(trail, delivery) > trail.now
     };
     let Some(delivery) = trail.state().deliveries.get(id).filter(may_start) else { return };
     record(
@@ -79,31 +121,64 @@ pub(super) fn send(trail: &mut Trail, id: Seq) {
             sent => format!("{}-{}", delivery.key, sent + 1),
         },
         address: delivery.address.clone(),
+        chat: delivery.chat,
         text: delivery.text,
-        part: delivery.split.map(|split| (delivery.parts_sent, split.limit)),
+        part: delivery.split.map(|split| (delivery.parts_sent, split.into())),
+        approval: delivery.approval.clone().filter(|_| parts_after(delivery) == 0),
     }));
 }
 
-pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<(), SendError>) {
+fn parts_after(delivery: &Delivery) -> u32 {
+    delivery.split.map_or(0, |split| split.parts.saturating_sub(delivery.parts_sent + 1))
+}
+
+pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<Sent, SendError>) {
     let awaits_it = |found: &&Delivery| found.step == DeliveryStep::Sending && found.last == step;
     let Some(delivery) = trail.state().deliveries.get(id).filter(awaits_it) else { return };
     let attempt = delivery.attempts;
-    let draft = match result {
-        Ok(()) => {
-            let parts_left = delivery
-                .split
-                .map_or(0, |split| split.parts.saturating_sub(delivery.parts_sent + 1));
-            draft(delivery, step, DeliverySent { delivery: id, attempt, parts_left })
+    let SendError { reason, detail, retry_after, .. } = match result {
+        Ok(Sent { tracking_id, .. }) => {
+            let is_new = |id: &_| trail.seen(DeliverySent::once_key(id)).is_none();
+            let (parts_left, tracking_id) = (parts_after(delivery), tracking_id.filter(is_new));
+            let sent = DeliverySent { delivery: id, attempt, parts_left, tracking_id };
+            record(trail, id, draft(delivery, step, sent));
+            return;
         }
-        Err(SendError { reason, detail }) => {
-            let wait = RETRY_WAITS_MS[(delivery.failures as usize).min(RETRY_WAITS_MS.len() - 1)];
-            let retry_at = (reason == SendFailure::Unavailable)
-                .then(|| trail.now + Duration::from_millis(wait));
-            draft(delivery, step, DeliveryFailed { delivery: id, attempt, reason, retry_at })
-                .content(Content::Note { text: detail })
-        }
+        Err(error) => error,
     };
-    record(trail, id, draft);
+    let usual = RETRY_WAITS_MS[(delivery.failures as usize).min(RETRY_WAITS_MS.len() - 1)];
+    let wait = retry_after.map_or(Duration::from_millis(usual), |it| it.clamp(WAIT_MIN, DEAD_FOR));
+    let is_dead = reason == SendFailure::Rejected
+        || (reason == SendFailure::Unknown && is_repeated_enough(trail, delivery));
+    let failed = DeliveryFailed {
+        delivery: id,
+        attempt,
+        reason,
+        retry_at: (!is_dead).then(|| trail.now + wait),
+    };
+    let (account, draft) = (delivery.address.account(), draft(delivery, step, failed));
+    let failed = record(trail, id, draft.content(Content::Note { text: detail }));
+    if reason == SendFailure::Unauthorized {
+        channel::refuse_credentials(trail, &account, step, failed);
+    }
+}
+
+pub(crate) fn report(trail: &mut Trail, report: Report) -> Receipt {
+    let Report { sent, session, reported, detail } = report;
+    if let Some(seq) = trail.seen(reported.status.once_key(&reported.tracking_id)) {
+        return Receipt::Accepted { seq, duplicate: true };
+    }
+    let id = reported.delivery;
+    let later_part = trail.state().deliveries.get(id).filter(|it| it.step == DeliveryStep::Sending);
+    if let Some(step) = later_part.map(|it| it.last).filter(|_| reported.undelivered.is_some()) {
+        trail.start(Work::Cancel(step));
+    }
+    let draft = Draft::new(sent, reported).in_session(session);
+    let draft = match detail {
+        Some(text) => draft.content(Content::Note { text }),
+        None => draft,
+    };
+    Receipt::Accepted { seq: record(trail, id, draft), duplicate: false }
 }
 
 pub(crate) fn retry(trail: &mut Trail, why: Why, id: Seq) -> Result<Seq, String> {

@@ -1,14 +1,17 @@
 //! Splitting a long reply: at a paragraph, a line or a word if it can, and never leaving a code
 //! block open.
 
+use clawtrail_schemas::events::TextLimit;
+
 const FENCE: &str = "```";
 /// The line break and the fence that close a part.
 const CLOSING_UNITS: usize = 1 + FENCE.len();
 const OPENING_BYTES_MAX: usize = 32;
 
-/// `limit` counts UTF-16 units, which is never fewer than any platform counts. There is always a part.
-pub fn split(text: &str, limit: u32) -> Vec<String> {
-    let limit = limit as usize;
+/// There is always a part.
+pub fn split(text: &str, limit: impl Into<TextLimit>) -> Vec<String> {
+    let TextLimit { units, entities } = limit.into();
+    let (limit, fit) = (units as usize, |text, room| fit(text, room, entities));
     // Below this, fences would leave no room for the code.
     let minds_fences = limit >= 2 * (OPENING_BYTES_MAX + CLOSING_UNITS) && text.contains(FENCE);
     let (mut parts, mut rest, mut open) = (Vec::new(), text, None::<&str>);
@@ -45,10 +48,14 @@ pub fn split(text: &str, limit: u32) -> Vec<String> {
 }
 
 /// How many bytes of it fit; at least one character, so that splitting ends.
-fn fit(text: &str, units_max: usize) -> usize {
+fn fit(text: &str, units_max: usize, entities: bool) -> usize {
     let mut units = 0;
     let overflow = text.char_indices().find(|(index, character)| {
-        units += character.len_utf16();
+        units += match character {
+            '&' if entities => "&amp;".len(),
+            '<' | '>' if entities => "&lt;".len(),
+            _ => character.len_utf16(),
+        };
         units > units_max && *index > 0
     });
     overflow.map_or(text.len(), |(index, _)| index)

@@ -5,16 +5,19 @@ pub mod chunk;
 mod outbound;
 pub mod plan;
 
-pub(crate) use attempts::{abandon, advance, dismiss, done, retry};
+pub(crate) use attempts::{abandon, account_is_back, advance, dismiss, done, report, retry};
 pub(crate) use outbound::{Send, address, parse_target, send};
 
 use clawtrail_schemas::config::{SendAction, SendPolicy, SendRule};
 use clawtrail_schemas::events::{
-    DeliveryPlanned, DeliverySuppressed, Dispatch, Split, Suppression,
+    DeliveryPlanned, DeliverySuppressed, Dispatch, Split, Suppression, TextLimit,
 };
-use clawtrail_schemas::{Address, ChannelId, Content, Origin, PeerKind, Seq, SessionKey};
+use clawtrail_schemas::{
+    Address, ApprovalId, ChannelId, Content, Origin, PeerKind, Seq, SessionKey,
+};
 
 use crate::Rules;
+use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
 
 /// `text` is the event whose content is to go to whoever sent the message.
@@ -43,28 +46,48 @@ pub(crate) fn tell(
     origin: &Origin,
     text: &str,
 ) {
+    ask(trail, session, cause, origin, text, None);
+}
+
+/// The same, perhaps with a request for approval that the words are about.
+pub(crate) fn ask(
+    trail: &mut Trail,
+    session: &SessionKey,
+    cause: Seq,
+    origin: &Origin,
+    text: &str,
+    approval: Option<ApprovalId>,
+) {
     let address = &origin.reply_to;
     if !is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
-        let draft = Draft::caused(
-            session,
-            cause,
-            planned(trail, address, origin.chat, trail.next_seq(), text),
-        );
+        let planned = planned(trail, address, origin.chat, trail.next_seq(), text);
+        let draft = Draft::caused(session, cause, DeliveryPlanned { approval, ..planned });
         enqueue(trail, draft.content(Content::Note { text: text.to_owned() }), address);
     }
 }
 
-/// For someone who has no session. `text` is both the cause and the content.
-pub(crate) fn notify(trail: &mut Trail, text: Seq, address: &Address) {
-    let content = trail.content(text);
-    let planned = planned(
-        trail,
-        address,
-        PeerKind::Direct,
-        text,
-        content.as_deref().map_or("", Content::text),
-    );
-    enqueue(trail, Draft::new(text, planned), address);
+/// For someone who has no session. With no words of its own, it sends the content of its cause.
+pub(crate) fn notify(
+    trail: &mut Trail,
+    cause: Seq,
+    address: &Address,
+    chat: PeerKind,
+    own: Option<&str>,
+) {
+    let (text, content) = (own.map_or(cause, |_| trail.next_seq()), trail.content(cause));
+    let words = own.or(content.as_deref().map(Content::text)).unwrap_or_default();
+    let draft = Draft::new(cause, planned(trail, address, chat, text, words));
+    let draft = match own {
+        Some(text) => draft.content(Content::Note { text: text.to_owned() }),
+        None => draft,
+    };
+    enqueue(trail, draft, address);
+}
+
+/// Whether a reply to this message would go out now.
+pub(crate) fn may_reply(trail: &Trail, session: &SessionKey, origin: &Origin) -> bool {
+    let (policy, address) = (&trail.config().session.send_policy, &origin.reply_to);
+    !is_denied(policy, session, address, origin.chat) && !attempts::is_held(trail, address)
 }
 
 pub(crate) fn is_silent(text: &str) -> bool {
@@ -108,17 +131,18 @@ pub(crate) fn is_denied(
         && denials.max().unwrap_or(policy.default == SendAction::Deny)
 }
 
-pub(crate) fn text_limit(rules: &Rules, address: &Address) -> Option<u32> {
+pub(crate) fn text_limit(rules: &Rules, address: &Address) -> Option<TextLimit> {
     let configured = rules.account(&address.channel, &address.account_id).text_chunk_limit;
-    let of_platform =
-        rules.surroundings.channels.get(&address.channel).and_then(|it| it.chunk_limit);
-    configured.map(u32::from).into_iter().chain(of_platform).min()
+    let platform = rules.channel(&address.channel);
+    let units = configured.map(u32::from).into_iter().chain(platform.chunk_limit).min()?;
+    Some(TextLimit { units, entities: platform.counts_entities })
 }
 
 /// `None` if it goes as it is.
-pub(crate) fn split(words: &str, limit: u32) -> Option<Split> {
+pub(crate) fn split(words: &str, limit: TextLimit) -> Option<Split> {
     let parts = chunk::split(words, limit).len() as u32;
-    (parts > 1 || words.len() > limit as usize).then_some(Split { limit, parts })
+    let split = Split { limit: limit.units, entities: limit.entities, parts };
+    (parts > 1 || words.len() > limit.units as usize).then_some(split)
 }
 
 fn planned(
@@ -132,6 +156,7 @@ fn planned(
     let dispatch = match trail.state().deliveries.first_for(address) {
         _ if address.channel == ChannelId::WEBCHAT => Dispatch::Internal,
         Some(_) => Dispatch::Queued,
+        None if attempts::is_held(trail, address) => Dispatch::Queued,
         None => Dispatch::Now,
     };
     DeliveryPlanned {
@@ -142,6 +167,7 @@ fn planned(
         split,
         request: None,
         key: None,
+        approval: None,
     }
 }
 
@@ -149,6 +175,7 @@ fn enqueue(trail: &mut Trail, planned: Draft, address: &Address) -> Seq {
     let ahead = trail.state().deliveries.first_for(address);
     let id = trail.emit(planned);
     match ahead {
+        _ if attempts::is_held(trail, address) => trail.engine.agenda.wake(Subject::Delivery(id)),
         // The person is writing again, so the way to them may well be open again.
         Some(ahead) => attempts::hurry(trail, ahead),
         None => attempts::send(trail, id),

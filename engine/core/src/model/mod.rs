@@ -22,7 +22,7 @@ use crate::compaction::{self, Budget, Fit};
 use crate::request::Ask;
 use crate::trail::{Draft, Trail, audience};
 use crate::turn::{self, Ending, Move};
-use crate::{ModelCall, Work};
+use crate::{ModelCall, Work, delivery};
 
 /// How long a turn waits for a resting key. A person who has only just asked can ask again, but
 /// work that is under way, or that nobody watches, would be lost.
@@ -168,6 +168,10 @@ fn call(
             trail.emit(Draft::caused(session, cause, CooldownProbed { profile: profile.clone() }));
     }
     let step = trail.emit(Draft::caused(session, cause, requested));
+    let chat = &turn.origin.reply_to;
+    let shows_typing = turn.lane == Lane::Main
+        && trail.engine.rules.channel(&chat.channel).shows_typing
+        && delivery::may_reply(trail, session, &turn.origin);
     trail.start(Work::CallModel(ModelCall {
         step,
         session: session.clone(),
@@ -179,6 +183,7 @@ fn call(
         silence_max,
         timeout,
         audience: audience(turn).filter(|_| round.is_none()),
+        typing: shows_typing.then(|| (chat.clone(), turn.origin.chat)),
     }));
 }
 

@@ -130,8 +130,11 @@ impl Recipe<'_> {
 fn distinct_group_lists(rules: &Rules) -> Vec<Vec<ToolLists>> {
     let channels = rules.config.channels.values();
     let accounts = channels.flat_map(|channel| channel.accounts.values().chain([channel]));
-    let groups = accounts.flat_map(|account| account.groups.iter().flat_map(|it| it.values()));
-    let lists = groups.flat_map(|it| it.topics.values().chain([it])).map(|it| it.tool_lists());
+    let groups =
+        accounts.flat_map(|account| account.group_maps().flat_map(|(_, map)| map.values()));
+    let lists = groups
+        .flat_map(|it| it.parts().map(|(.., part)| part).chain([it]))
+        .map(|it| it.tool_lists());
     let mut seen = HashSet::default();
     [Vec::new()].into_iter().chain(lists).filter(|lists| seen.insert(lists.clone())).collect()
 }

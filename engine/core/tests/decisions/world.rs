@@ -58,7 +58,7 @@ impl World {
             reach,
         };
         let channel = |name: &str, exact_ids| {
-            (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit: None })
+            (name.parse().unwrap(), ChannelRule { exact_ids, ..ChannelRule::default() })
         };
         let (channels, tools) = (
             [channel("webhook", true), channel("slack", false)],

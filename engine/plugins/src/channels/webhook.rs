@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use clawtrail_sdk::http::{HeaderMap, StatusCode};
+use clawtrail_sdk::http::request::Parts;
+use clawtrail_sdk::http::{Method, StatusCode};
 use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
 use clawtrail_sdk::schemas::events::DropReason;
-use clawtrail_sdk::schemas::step::SendError;
+use clawtrail_sdk::schemas::step::{SendError, Sent};
 use clawtrail_sdk::schemas::upload::Upload;
 use clawtrail_sdk::schemas::{AccountId, ExternalId, Inbound, Peer, RouteContext};
 use clawtrail_sdk::{
-    Channel, HttpRequest, HttpResponse, Inbox, Outbound, SetupError, SubmitError, async_trait,
-    bearer_token, parse_settings,
+    Channel, HttpRequest, HttpResponse, Inbox, Outbound, Platform, SetupError, SubmitError,
+    async_trait, bearer_token, parse_settings, refusal,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -75,45 +76,46 @@ impl Webhook {
 
 #[async_trait]
 impl Channel for Webhook {
-    fn has_exact_ids(&self) -> bool {
-        true
+    fn platform(&self) -> Platform {
+        Platform { deduplicates: true, ..Platform::default() }
     }
 
-    fn screen(&self, _: &AccountId, headers: &HeaderMap) -> Option<HttpResponse> {
-        let is_ours = bearer_token(headers).is_some_and(|token| self.token.matches(token));
-        let problem =
-            "the message was not read; send the channel's token as `Authorization: Bearer <token>`";
-        (!is_ours).then(|| refuse(StatusCode::UNAUTHORIZED, problem))
+    fn screen(&self, head: &Parts) -> Option<HttpResponse> {
+        if !bearer_token(&head.headers).is_some_and(|token| self.token.matches(token)) {
+            let cure = "send the channel's token as `Authorization: Bearer <token>`";
+            let problem = format!("the message was not read; {cure}");
+            return Some(refusal(StatusCode::UNAUTHORIZED, &problem));
+        }
+        (head.method != Method::POST).then(|| refusal(StatusCode::METHOD_NOT_ALLOWED, "use POST"))
     }
 
-    async fn receive(
-        &self,
-        account: AccountId,
-        request: HttpRequest,
-        inbox: &dyn Inbox,
-    ) -> HttpResponse {
+    async fn receive(&self, request: HttpRequest, inbox: &dyn Inbox) -> HttpResponse {
         let (mut message, uploads) = match parse(request.into_body().as_ref()) {
             Ok(parsed) => parsed,
             Err(problem) => {
                 let problem = format!("the message was not accepted: {problem}");
-                return refuse(StatusCode::BAD_REQUEST, &problem);
+                return refusal(StatusCode::BAD_REQUEST, &problem);
             }
         };
         let attached = message.attach(&uploads);
         // The writer counts the message against its room, but not this copy of its files.
         drop(uploads);
         let outcome = match attached {
-            Ok(()) => inbox.submit(account, message).await,
+            Ok(()) => inbox.submit(message).await,
             Err(error) => Err(error.into()),
         };
         match outcome {
-            Ok(accepted) => respond(StatusCode::ACCEPTED, json!(accepted).to_string()),
-            Err(error) => refuse(status_of(&error), &error.to_string()),
+            Ok(accepted) => {
+                let mut response = HttpResponse::new(json!(accepted).to_string());
+                *response.status_mut() = StatusCode::ACCEPTED;
+                response
+            }
+            Err(error) => refusal(status_of(&error), &error.to_string()),
         }
     }
 
-    async fn send(&self, outbound: Outbound<'_>) -> Result<(), SendError> {
-        let Outbound { idempotency_key, address, text } = outbound;
+    async fn send(&self, outbound: Outbound<'_>) -> Result<Sent, SendError> {
+        let Outbound { idempotency_key, address, text, .. } = outbound;
         let body = Outgoing {
             account_id: &address.account_id,
             to: &address.to,
@@ -131,7 +133,7 @@ impl Channel for Webhook {
         let body = http_client::excerpt(response).await;
         let detail = || http_client::scrub(&self.secrets, format!("HTTP {status}: {body}"));
         match status.as_u16() {
-            200..=299 => Ok(()),
+            200..=299 => Ok(Sent::default()),
             401 | 408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
             _ => Err(SendError::rejected(detail())),
         }
@@ -180,14 +182,4 @@ fn status_of(error: &SubmitError) -> StatusCode {
         SubmitError::Dropped { .. } => StatusCode::FORBIDDEN,
         SubmitError::Unconfirmed(_) => StatusCode::SERVICE_UNAVAILABLE,
     }
-}
-
-fn refuse(status: StatusCode, error: &str) -> HttpResponse {
-    respond(status, json!({ "error": error }).to_string())
-}
-
-fn respond(status: StatusCode, body: String) -> HttpResponse {
-    let mut response = HttpResponse::new(body);
-    *response.status_mut() = status;
-    response
 }

@@ -69,6 +69,8 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::RevokeToken(_) => (None, &["token.revoked"]),
         Operation::ResolveApproval { .. } => (None, &["approval.resolved"]),
         Operation::RevokeApproval(_) => (None, &["approval.revoked"]),
+        Operation::StartChannel(..) => (None, &["channel.started"]),
+        Operation::StopChannel(..) => (None, &["channel.stopped"]),
         Operation::Kill(_) => (None, &["subagent.ended"]),
         Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
         Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),

@@ -78,6 +78,7 @@ impl Steps {
             Work::Cancel(_) => return,
             Work::CallModel(_) => &["model.requested"],
             Work::RunTool(_) | Work::ReadHistory(_) => &["tool.started"],
+            Work::Connect(_) => &["channel.connecting"],
             Work::Examine(_) => &["tool.proposed"],
             Work::Send(_) => &["delivery.planned", "delivery.started"],
         };

@@ -46,10 +46,12 @@ pub fn success(work: &Work, log: &Log) -> Command {
             Command::ToolDone { session, step, output: Ok("It worked.".to_owned()) }
         }
         Work::Examine(examination) => examine(examination, log),
-        Work::Send(sending) => {
-            Command::SendDone { delivery: sending.delivery, step: sending.step, result: Ok(()) }
-        }
-        Work::Cancel(_) => unreachable!("a cancel has no result"),
+        Work::Send(sending) => Command::SendDone {
+            delivery: sending.delivery,
+            step: sending.step,
+            result: Ok(Default::default()),
+        },
+        Work::Cancel(_) | Work::Connect(_) => unreachable!("it has no result"),
     }
 }
 

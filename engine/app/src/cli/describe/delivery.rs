@@ -40,6 +40,9 @@ pub(super) fn sent(DeliverySent { delivery, parts_left, .. }: &DeliverySent) -> 
 
 pub(super) fn failed(failed: &DeliveryFailed, at: Timestamp) -> String {
     let what = match failed.reason {
+        SendFailure::RateLimited => "meets a rate limit",
+        SendFailure::Unauthorized => "is refused for its credentials",
+        SendFailure::Unknown => "gets no answer, and may have arrived",
         SendFailure::Unavailable => "finds the channel unavailable",
         SendFailure::Rejected => "is rejected by the channel",
     };

@@ -1,5 +1,6 @@
 //! Events and counts, as sentences.
 
+mod channel;
 mod delivery;
 mod door;
 mod model;
@@ -55,6 +56,24 @@ fn what_happened(record: &Record) -> String {
         Event::GatewayStopped(_) => "the gateway stopped in good order".to_owned(),
         Event::TokenIssued(issued) => format!("{} may {}", issued.name, scopes(&issued.scopes)),
         Event::TokenRevoked(revoked) => format!("{} is revoked", revoked.name),
+
+        Event::ChannelStarted(started) => channel::started(started),
+        Event::ChannelConnecting(connecting) => channel::connecting(connecting),
+        Event::ChannelConnected(it) => {
+            let how = if it.revived { "revived" } else { "connected" };
+            format!("{} is {how}, as {}", it.account, it.identity)
+        }
+        Event::ChannelDisconnected(lost) => channel::disconnected(lost, at),
+        Event::ChannelFailed(failed) => channel::failed(failed, at),
+        Event::ChannelStopped(it) if it.removed => format!("{} has left the config", it.account),
+        Event::ChannelStopped(it) => format!("{} is stopped", it.account),
+        Event::OffsetSaved(it) => format!("{} notes where to resume", it.account),
+        Event::OffsetReset(it) => {
+            format!(
+                "the offset of {} is reset, as it is now {} and was {}",
+                it.account, it.identity, it.previous
+            )
+        }
 
         Event::MessageReceived(received) => door::received(record, received),
         Event::MessageDropped(dropped) => door::dropped(record, dropped),
@@ -171,6 +190,15 @@ fn what_happened(record: &Record) -> String {
             format!("delivery {} is being sent, attempt {}", started.delivery, started.attempt)
         }
         Event::DeliverySent(sent) => delivery::sent(sent),
+        Event::DeliveryReported(it) => {
+            format!("the platform reports delivery {} as {}", it.delivery, code(&it.status))
+        }
+        Event::DeliveryInterrupted(cut) if cut.possible_duplicate => {
+            format!(
+                "delivery {} may have arrived, and is sent once more, perhaps as a duplicate",
+                cut.delivery
+            )
+        }
         Event::DeliveryFailed(failed) => delivery::failed(failed, at),
         Event::DeliveryInterrupted(cut) => {
             format!(

@@ -1,6 +1,7 @@
 //! What a read found, as lines for a person or for a script.
 
 pub(super) mod approvals;
+pub(super) mod channels;
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
 mod state;
@@ -41,6 +42,7 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Approvals(open) => list(open, json, "commands waiting", approvals::entry),
         Report::Allowed(all) => list(all, json, "commands always allowed", approvals::entry),
         Report::Pairing(senders) => list(senders, json, "requests or approvals", pairing_line),
+        Report::Channels(all) => list(all, json, "accounts that keep a connection", channels::line),
         Report::Checkpoints(points) => list(points, json, "checkpoints", checkpoints::line),
         Report::Cooldowns(keys) => list(keys, json, "resting keys", cooldowns::line),
         Report::Tokens(named) => list(named, json, "named tokens", tokens::line),

@@ -15,15 +15,22 @@ pub(super) fn check(config: &Config, report: &mut Report) {
             if let Some(own) = channel.accounts.get(&account) {
                 check_names(config, own, &account_key, report);
             }
+            if is_whatsapp_web(id, &in_force)
+                && !report.has_gap(&key)
+                && !report.has_gap(&account_key)
+            {
+                let fault = Fault::warning(
+                    "nothing arrives from it: OpenClaw signs in to WhatsApp Web, which is another \
+                     product than the Cloud API that clawtrail speaks",
+                    "give it a phoneNumberId and an accessToken, as docs/whatsapp.md shows",
+                );
+                report.add(&account_key, fault);
+            }
             let is_whole =
                 |key: &Key| !report.has_gap(key) && !report.has_gap(&key.join("allowFrom"));
             if is_whole(&key) && is_whole(&account_key) {
                 check_dm_policy(&in_force, &account_key, report);
             }
-        }
-        if id.as_str() == "whatsapp" {
-            let message = "clawtrail does not sign in to WhatsApp Web, so nothing arrives from it";
-            report.add(&key, Fault::warning(message, "bridge it through the webhook channel"));
         }
     }
 
@@ -40,6 +47,12 @@ pub(super) fn check(config: &Config, report: &mut Report) {
         );
         report.add(&Key::new("session.dmScope"), fault);
     }
+}
+
+pub(crate) fn is_whatsapp_web(channel: &ChannelId, account: &ChannelConfig) -> bool {
+    let of_cloud_api = ["phoneNumberId", "accessToken"];
+    channel.as_str() == "whatsapp"
+        && !of_cloud_api.iter().any(|it| account.settings.contains_key(*it))
 }
 
 fn check_owners(config: &Config, report: &mut Report) {

@@ -8,7 +8,7 @@ mod models;
 mod tool_lists;
 mod tools;
 
-pub(crate) use channels::check_dm_policy;
+pub(crate) use channels::{check_dm_policy, is_whatsapp_web};
 pub(crate) use models::chosen_models;
 pub(crate) use tool_lists::check_tool_lists;
 

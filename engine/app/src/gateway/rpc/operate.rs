@@ -15,18 +15,19 @@ use super::outbox::Outbox;
 use super::{Call, Caller, Failure, agent, params};
 use crate::gateway::Shared;
 use crate::operations::{
-    self, Approvals, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing, Plan,
-    Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
+    self, Approvals, Channels, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing,
+    Plan, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 11] = [
+const NOUNS: [(&[&str], Planner); 12] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
     (Approvals::METHODS, plan_as::<Approvals>),
     (Pairing::METHODS, plan_as::<Pairing>),
+    (Channels::METHODS, plan_as::<Channels>),
     (Cooldowns::METHODS, plan_as::<Cooldowns>),
     (Tokens::METHODS, plan_as::<Tokens>),
     (EraseMethod::METHODS, plan_as::<EraseMethod>),

@@ -1,0 +1,49 @@
+//! Finding the delivery that a platform's report is about.
+
+use std::time::Duration;
+
+use clawtrail_core::Report;
+use clawtrail_schemas::events::{DeliveryReported, DeliverySent, DeliveryStatus, Undelivered};
+use clawtrail_schemas::{Account, Event, ExternalId, Record};
+use clawtrail_sdk::StatusReport;
+
+use crate::log::{Log, LogError};
+
+/// A report can overtake the commit of the send that it is about.
+const LOOKS_MAX: usize = 10;
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+
+/// `None` if the account sent no such message through this gateway.
+pub(super) async fn look_up(
+    log: &Log,
+    account: &Account,
+    StatusReport { tracking_id, status, detail }: StatusReport,
+) -> Result<Option<Report>, LogError> {
+    let Some(Record { seq, session, event: Event::DeliverySent(sent), .. }) =
+        find_sent(log, &tracking_id).await?
+    else {
+        return Ok(None);
+    };
+    let plan = log.event(sent.delivery).await?.map(|stored| stored.record);
+    let Some(Record { id: key, event: Event::DeliveryPlanned(planned), .. }) = plan else {
+        return Ok(None);
+    };
+    if planned.address.account() != *account {
+        return Ok(None);
+    }
+    let part = planned.split.map_or(0, |split| split.parts.saturating_sub(sent.parts_left + 1));
+    let undelivered =
+        (status == DeliveryStatus::Failed).then(|| Box::new(Undelivered { key, planned, part }));
+    let reported = DeliveryReported { delivery: sent.delivery, tracking_id, status, undelivered };
+    Ok(Some(Report { sent: seq, session, reported, detail }))
+}
+
+async fn find_sent(log: &Log, tracking_id: &ExternalId) -> Result<Option<Record>, LogError> {
+    for _ in 0..LOOKS_MAX {
+        if let Some(seq) = log.position_of(DeliverySent::once_key(tracking_id)).await? {
+            return Ok(log.event(seq).await?.map(|stored| stored.record));
+        }
+        tokio::time::sleep(LOOK_INTERVAL).await;
+    }
+    Ok(None)
+}

@@ -1,0 +1,5 @@
+//! Telegram, by long polling or by webhook.
+
+mod chat;
+
+pub use chat::{TelegramChat, TelegramChatType};
