@@ -23,7 +23,8 @@ pub struct Health {
     pub failure: Option<(Seq, ConnectionFailure)>,
     pub next_try_at: Option<Timestamp>,
     pub identity: Option<ExternalId>,
-    pub offset: Option<String>,
+    /// With the event that saved it.
+    pub offset: Option<(Seq, String)>,
 }
 
 impl Health {
@@ -86,10 +87,13 @@ impl Channels {
                 health.move_to(Stopped, record);
                 (health.step, health.next_try_at) = (None, None);
             }),
-            Event::OffsetSaved(it) => {
-                self.update(&it.account, |health| health.offset = Some(it.offset.clone()))
-            }
-            Event::OffsetReset(it) => self.update(&it.account, |health| health.offset = None),
+            Event::OffsetSaved(it) => self.update(&it.account, |health| {
+                health.offset = Some((record.seq, it.offset.clone()))
+            }),
+            // One that the present connection has saved is the new bot's own.
+            Event::OffsetReset(it) => self.update(&it.account, |health| {
+                health.offset.take_if(|(saved, _)| Some(*saved) < health.step);
+            }),
             _ => {}
         }
     }

@@ -71,7 +71,7 @@ pub(crate) fn advance(trail: &mut Trail, account: &Account) {
 
 fn connect(trail: &mut Trail, account: &Account, inputs: Vec<Seq>) {
     let Some(health) = trail.state().channels.of(account) else { return };
-    let (account, offset) = (account.clone(), health.offset.clone());
+    let (account, offset) = (account.clone(), health.offset.clone().map(|(_, offset)| offset));
     let probe = health.state == ChannelState::PermanentlyFailed;
     let connecting =
         ChannelConnecting { account: account.clone(), attempt: health.failures + 1, probe };
@@ -99,7 +99,9 @@ pub(crate) fn hear(trail: &mut Trail, account: Account, step: Seq, news: Channel
             delivery::account_is_back(trail, &account);
         }
         ChannelNews::Offset(offset) => {
-            if offset.len() <= OFFSET_BYTES_MAX && health.offset.as_ref() != Some(&offset) {
+            if offset.len() <= OFFSET_BYTES_MAX
+                && health.offset.is_none_or(|(_, last)| last != offset)
+            {
                 trail.emit(Draft::new(step, OffsetSaved { account, offset }));
             }
         }

@@ -1,9 +1,11 @@
 //! Everything that can happen to the engine from outside. Time passing needs no command.
 
-use clawtrail_schemas::events::{DeliveryReported, DropReason, LogSigned};
+use clawtrail_schemas::events::{
+    DeliveryReported, DeliveryStatus, DropReason, LogSigned, Undelivered,
+};
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, Sent, ToolError, ToolOutput};
 use clawtrail_schemas::{
-    Account, AccountId, ChannelId, CommandLine, Inbound, Seq, SessionKey, TokenName,
+    Account, AccountId, ChannelId, CommandLine, Event, Inbound, Record, Seq, SessionKey, TokenName,
 };
 
 use crate::route::Target;
@@ -118,6 +120,32 @@ pub struct Report {
     pub session: Option<SessionKey>,
     pub reported: DeliveryReported,
     pub detail: Option<String>,
+}
+
+impl Report {
+    /// From a tracked `delivery.sent`, and the `delivery.planned` that it names.
+    pub fn of(
+        sent: &Record,
+        plan: &Record,
+        status: DeliveryStatus,
+        detail: Option<String>,
+    ) -> Option<Self> {
+        let (Event::DeliverySent(facts), Event::DeliveryPlanned(planned)) =
+            (&sent.event, &plan.event)
+        else {
+            return None;
+        };
+        let part =
+            planned.split.map_or(0, |split| split.parts.saturating_sub(facts.parts_left + 1));
+        let undelivered = || Box::new(Undelivered { key: plan.id, planned: planned.clone(), part });
+        let reported = DeliveryReported {
+            delivery: plan.seq,
+            tracking_id: facts.tracking_id.clone()?,
+            status,
+            undelivered: (status == DeliveryStatus::Failed).then(undelivered),
+        };
+        Some(Self { sent: sent.seq, session: sent.session.clone(), reported, detail })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

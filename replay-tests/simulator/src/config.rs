@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use clawtrail_core::{ChannelRule, ProfileRule, ProviderRule, Rules, Surroundings, ToolRule};
-use clawtrail_schemas::ToolDefinition;
 use clawtrail_schemas::events::Reach;
 use clawtrail_schemas::workspace::Touch;
+use clawtrail_schemas::{Account, AccountId, Digest, ToolDefinition};
 use serde_json::{Value, json};
 
 use crate::dice::Dice;
@@ -59,6 +59,7 @@ pub fn draw(dice: &mut Dice) -> Value {
             "maxSpawns": dice.pick(&[2, 6, 50]),
             "orphans": dice.pick(&["resume", "fail"]),
             "approvalExpirySeconds": dice.pick(&[5, 120, 1_800]),
+            "channelRetryMs": dice.pick(&[10, 5_000]),
             "deliveryExpirySeconds": dice.pick(&[5, 120, 86_400]),
         },
     })
@@ -66,9 +67,16 @@ pub fn draw(dice: &mut Dice) -> Value {
 
 /// `logged` is what the log, and so the checker, is told. It differs only in a sabotaged run.
 pub fn rules(config: &Value, logged: &Value) -> Rules {
-    let channel = |name: &str, exact_ids, chunk_limit| {
-        (name.parse().unwrap(), ChannelRule { exact_ids, chunk_limit, ..ChannelRule::default() })
+    let webhook = ChannelRule { exact_ids: true, ..ChannelRule::default() };
+    let slack = ChannelRule {
+        chunk_limit: Some(120),
+        counts_entities: true,
+        repeats_show: true,
+        ..ChannelRule::default()
     };
+    let channels = CHANNELS.map(|name| name.parse().unwrap()).into_iter().zip([webhook, slack]);
+    let token = config["channels"]["slack"]["botToken"].as_str();
+    let connections = token.map(|token| (connected_account(), Digest::of(token.as_bytes())));
     let tool = |name: &str, reach| {
         let definition =
             ToolDefinition { name: name.into(), description: String::new(), parameters: json!({}) };
@@ -95,7 +103,8 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
         Arc::new(serde_json::from_value(config.clone()).expect("a drawn config is valid")),
         logged.clone(),
         Surroundings {
-            channels: [channel("webhook", true, None), channel("slack", false, Some(120))].into(),
+            channels: channels.collect(),
+            connections: connections.into_iter().collect(),
             tools: vec![
                 tool(READING_TOOL, Reach::Path(Touch::Read)),
                 tool(WRITING_TOOL, Reach::Path(Touch::Write)),
@@ -106,6 +115,11 @@ pub fn rules(config: &Value, logged: &Value) -> Rules {
             ..Surroundings::default()
         },
     )
+}
+
+/// The one that keeps a connection, if the config gives it a token.
+pub fn connected_account() -> Account {
+    Account { channel: CHANNELS[1].parse().unwrap(), account_id: AccountId::DEFAULT }
 }
 
 fn tools(dice: &mut Dice) -> Value {
@@ -183,6 +197,8 @@ fn channel(dice: &mut Dice) -> Value {
         "allowFrom": [if dm_policy.is_some() { "ann" } else { "*" }],
         "groupPolicy": dice.maybe(20, &["allowlist", "disabled"]).unwrap_or("open"),
         "groups": { "*": { "requireMention": dice.percent(50) } },
+        "botToken": dice.maybe(80, &["old", "old", "new"]),
+        "healthMonitor": { "enabled": dice.percent(80) },
         "textChunkLimit": dice.maybe(40, &[40, 90]),
     })
 }

@@ -172,8 +172,9 @@ impl World {
     }
 
     fn attempt(&mut self, commands: Vec<Command>) -> Commit {
-        let is_request =
-            |command: &&Command| matches!(command, Command::Receive(_) | Command::Operate(..));
+        let is_request = |command: &&Command| {
+            matches!(command, Command::Receive(_) | Command::Operate(..) | Command::Report(_))
+        };
         let requests: Vec<_> = commands.iter().filter(is_request).cloned().collect();
         let Decided { entries, receipts, work, sessions, .. } = self.decide(commands);
         let commit = match self.dice.percent(self.crash_rate) {

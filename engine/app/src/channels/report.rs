@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawtrail_core::Report;
-use clawtrail_schemas::events::{DeliveryReported, DeliverySent, DeliveryStatus, Undelivered};
+use clawtrail_schemas::events::DeliverySent;
 use clawtrail_schemas::{Account, Event, ExternalId, Record};
 use clawtrail_sdk::StatusReport;
 
@@ -19,23 +19,11 @@ pub(super) async fn look_up(
     account: &Account,
     StatusReport { tracking_id, status, detail }: StatusReport,
 ) -> Result<Option<Report>, LogError> {
-    let Some(Record { seq, session, event: Event::DeliverySent(sent), .. }) =
-        find_sent(log, &tracking_id).await?
-    else {
-        return Ok(None);
-    };
-    let plan = log.event(sent.delivery).await?.map(|stored| stored.record);
-    let Some(Record { id: key, event: Event::DeliveryPlanned(planned), .. }) = plan else {
-        return Ok(None);
-    };
-    if planned.address.account() != *account {
-        return Ok(None);
-    }
-    let part = planned.split.map_or(0, |split| split.parts.saturating_sub(sent.parts_left + 1));
-    let undelivered =
-        (status == DeliveryStatus::Failed).then(|| Box::new(Undelivered { key, planned, part }));
-    let reported = DeliveryReported { delivery: sent.delivery, tracking_id, status, undelivered };
-    Ok(Some(Report { sent: seq, session, reported, detail }))
+    let Some(sent) = find_sent(log, &tracking_id).await? else { return Ok(None) };
+    let Event::DeliverySent(DeliverySent { delivery, .. }) = sent.event else { return Ok(None) };
+    let is_own = |plan: &Record| matches!(&plan.event, Event::DeliveryPlanned(it) if it.address.account() == *account);
+    let plan = log.event(delivery).await?.map(|stored| stored.record).filter(is_own);
+    Ok(plan.and_then(|plan| Report::of(&sent, &plan, status, detail)))
 }
 
 async fn find_sent(log: &Log, tracking_id: &ExternalId) -> Result<Option<Record>, LogError> {

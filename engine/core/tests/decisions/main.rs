@@ -2,6 +2,7 @@
 
 mod admission;
 mod approvals;
+mod channels;
 mod commands;
 mod compaction;
 mod deliveries;

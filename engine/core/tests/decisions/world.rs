@@ -12,8 +12,8 @@ use clawtrail_schemas::events::Reach;
 use clawtrail_schemas::step::{ModelError, ModelReply};
 use clawtrail_schemas::workspace::Touch;
 use clawtrail_schemas::{
-    AccountId, Content, Entry, Event, Inbound, Peer, PeerKind, Record, Seq, Timestamp,
-    ToolDefinition,
+    Account, AccountId, Content, Digest, Entry, Event, Inbound, Peer, PeerKind, Record, Seq,
+    Timestamp, ToolDefinition,
 };
 use serde_json::{Value, json};
 
@@ -60,8 +60,18 @@ impl World {
         let channel = |name: &str, exact_ids| {
             (name.parse().unwrap(), ChannelRule { exact_ids, ..ChannelRule::default() })
         };
+        let chat = ChannelRule { repeats_show: true, shows_typing: true, ..ChannelRule::default() };
+        let bots = config["channels"]["chat"]["accounts"].as_object().into_iter().flatten();
+        let connection = |(id, settings): (&String, &Value)| {
+            let account =
+                Account { channel: "chat".parse().unwrap(), account_id: id.parse().unwrap() };
+            (account, Digest::of(settings["token"].to_string().as_bytes()))
+        };
+        let connections: std::collections::BTreeMap<_, _> = bots.map(connection).collect();
+        let mut channels = vec![channel("webhook", true), channel("slack", false)];
+        channels.extend((!connections.is_empty()).then(|| ("chat".parse().unwrap(), chat)));
         let (channels, tools) = (
-            [channel("webhook", true), channel("slack", false)],
+            channels.into_iter().collect(),
             vec![
                 tool("read", false, Reach::Path(Touch::Read)),
                 tool("write", true, Reach::Path(Touch::Write)),
@@ -83,7 +93,7 @@ impl World {
         Rules::new(
             Arc::new(serde_json::from_value(config.clone()).unwrap()),
             config,
-            Surroundings { channels: channels.into(), tools, providers, ..Surroundings::default() },
+            Surroundings { channels, connections, tools, providers, ..Surroundings::default() },
         )
     }
 

@@ -40,6 +40,13 @@ struct Delivery {
     is_dead: bool,
 }
 
+impl Delivery {
+    fn of(planned: &DeliveryPlanned) -> Self {
+        let (address, parts) = (planned.address.clone(), planned.split.map_or(1, |it| it.parts));
+        Self { address, parts, parts_sent: 0, attempt: None, is_dead: false }
+    }
+}
+
 impl Deliveries {
     pub fn committed(&mut self, record: &Record) {
         self.follow_answers(record);
@@ -61,6 +68,12 @@ impl Deliveries {
                 if parts_left == 0 {
                     self.unsent.remove(&sent.delivery);
                 }
+            }
+            Event::DeliveryReported(reported) if let Some(lost) = &reported.undelivered => {
+                let unsent = self.unsent.get(&reported.delivery).map(|it| it.parts_sent);
+                let parts_sent = unsent.map_or(lost.part, |sent| sent.min(lost.part));
+                let dead = Delivery { parts_sent, is_dead: true, ..Delivery::of(&lost.planned) };
+                self.unsent.insert(reported.delivery, dead);
             }
             Event::DeliveryExpired(expired) => self.get(expired.delivery).is_dead = true,
             Event::DeliveryRetried(retried) => {
@@ -167,14 +180,7 @@ impl Deliveries {
         if planned.dispatch == Dispatch::Internal {
             return;
         }
-        let delivery = Delivery {
-            address: planned.address.clone(),
-            parts: planned.split.map_or(1, |split| split.parts),
-            parts_sent: 0,
-            attempt: None,
-            is_dead: false,
-        };
-        self.unsent.insert(id, delivery);
+        self.unsent.insert(id, Delivery::of(planned));
         if planned.dispatch == Dispatch::Now {
             self.begin_attempt(id, id);
         }

@@ -1,6 +1,7 @@
 //! The promises. Each part keeps its own account from the committed events, and panics when a
 //! promise is broken. None asks the projections, whose state is only ever compared.
 
+mod channels;
 mod contexts;
 mod deliveries;
 mod keys;
@@ -37,6 +38,7 @@ pub struct Checker {
     keys: keys::Keys,
     tokens: tokens::Tokens,
     tools: tools::Tools,
+    channels: channels::Channels,
     contexts: contexts::Contexts,
     deliveries: deliveries::Deliveries,
 }
@@ -55,6 +57,7 @@ impl Checker {
         self.keys.committed(record);
         self.tokens.committed(record);
         self.tools.committed(entry, &self.config);
+        self.channels.committed(record, &self.config);
         self.contexts.committed(record);
         self.deliveries.committed(record);
     }
@@ -72,6 +75,7 @@ impl Checker {
 
     pub fn started(&mut self, work: &Work, log: &Log) {
         self.steps.started(work, log);
+        self.channels.started(work);
         match work {
             Work::Send(sending) => self.deliveries.started(sending, log),
             Work::CallModel(call) => self.contexts.started(call),
@@ -86,6 +90,7 @@ impl Checker {
             self.turns.round_is_over(self.replayed.at, &self.config, &self.runs);
             self.keys.round_is_over(self.replayed.at);
             self.tools.round_is_over(self.replayed.at);
+            self.channels.round_is_over(self.replayed.at);
         }
     }
 

@@ -52,6 +52,10 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Command::Receive(message) => {
             return (Some(message.facts().once_key()), &["message.received"]);
         }
+        Command::Report(report) => {
+            let key = report.reported.status.once_key(&report.reported.tracking_id);
+            return (Some(key), &["delivery.reported"]);
+        }
         Command::Operate(token, operation) => (token.clone().into(), operation),
         _ => unreachable!("only messages and operations have receipts"),
     };

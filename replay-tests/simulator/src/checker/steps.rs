@@ -30,6 +30,7 @@ impl Steps {
             Event::DeliveryPlanned(planned) if planned.dispatch != Dispatch::Now => {}
             Event::DeliveryPlanned(_)
             | Event::DeliveryStarted(_)
+            | Event::ChannelConnecting(_)
             | Event::ModelRequested(_)
             | Event::ToolProposed(_)
             | Event::ToolStarted(_) => drop(self.recorded.insert(seq)),

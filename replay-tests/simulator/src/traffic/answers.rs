@@ -1,12 +1,13 @@
-//! What people say to requests for approval: in time or late, and with the right to or without.
+//! What comes back of requests for approval and of sent messages: in time or late, and from anyone.
 
-use clawtrail_core::{Command, Message, Operation, Source};
-use clawtrail_schemas::events::Decision;
+use clawtrail_core::{Command, Message, Operation, Report, Source};
+use clawtrail_schemas::events::{Decision, DeliveryStatus};
 use clawtrail_schemas::{AccountId, ExternalId, Inbound, Peer, PeerKind};
 
 use super::known::{Known, recent};
 use crate::config::{CHANNELS, PEOPLE};
 use crate::dice::Dice;
+use crate::log::Log;
 
 pub fn draw(dice: &mut Dice, key: &ExternalId, known: &Known) -> Option<Command> {
     let id = dice.maybe(30, recent(&known.approvals))?;
@@ -24,4 +25,11 @@ pub fn draw(dice: &mut Dice, key: &ExternalId, known: &Known) -> Option<Command>
             })
         }
     })
+}
+
+pub fn report(dice: &mut Dice, known: &Known, log: &Log) -> Option<Command> {
+    let (sent, plan) = dice.maybe(8, recent(&known.tracked))?;
+    let status = dice.pick(&[DeliveryStatus::Delivered, DeliveryStatus::Failed]);
+    let report = Report::of(&log.get(sent)?.record, &log.get(plan)?.record, status, None)?;
+    Some(Command::Report(Box::new(report)))
 }

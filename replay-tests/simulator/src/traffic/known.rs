@@ -19,6 +19,8 @@ pub struct Known {
     pub checkpoints: Vec<(SessionKey, Seq)>,
     pub pairings: Vec<PairingRequested>,
     pub approvals: Vec<ApprovalId>,
+    /// Each is a send and its plan.
+    pub tracked: Vec<(Seq, Seq)>,
     pub tokens: Vec<TokenName>,
 }
 
@@ -37,6 +39,9 @@ impl Known {
             (Event::DeliveryExpired(expired), _) => self.troubled_deliveries.push(expired.delivery),
             (Event::PairingRequested(requested), _) => self.pairings.push(requested.clone()),
             (Event::ApprovalRequested(requested), _) => self.approvals.push(requested.id.clone()),
+            (Event::DeliverySent(sent), _) if sent.tracking_id.is_some() => {
+                self.tracked.push((record.seq, sent.delivery))
+            }
             (Event::TokenIssued(issued), _) => self.tokens.push(issued.name.clone()),
             _ => {}
         }

@@ -24,7 +24,7 @@ pub struct Traffic {
 }
 
 /// Each seed has its own mix, since an even one seldom builds a long queue or a deep tree.
-/// All but `people` are chances in a hundred.
+/// All numbers but `people` are chances in a hundred.
 struct Habits {
     people: usize,
     results: u32,
@@ -32,6 +32,8 @@ struct Habits {
     chat_commands: u32,
     tool_calls: u32,
     failures: u32,
+    /// No connection ever succeeds, until the faults are over.
+    is_offline: bool,
 }
 
 impl Traffic {
@@ -43,6 +45,7 @@ impl Traffic {
             chat_commands: dice.pick(&[2, 10, 30]),
             tool_calls: dice.pick(&[25, 50, 75]),
             failures: dice.pick(&[2, 15, 40]),
+            is_offline: dice.percent(10),
         };
         Self {
             known: Known::default(),
@@ -76,6 +79,8 @@ impl Traffic {
         let key = (self.requests.len() as u64).into();
         let request = if let Some(answer) = answers::draw(dice, &key, &self.known) {
             answer
+        } else if let Some(report) = answers::report(dice, &self.known, log) {
+            report
         } else if dice.percent(self.habits.operations) {
             Command::Operate(self.known.token(dice), operations::draw(dice, key, &self.known, log))
         } else {

@@ -5,7 +5,7 @@ use clawtrail_schemas::events::{ErasedBy, Overrides, PairingOutcome, TokenIssued
 use clawtrail_schemas::{Attachment, Digest, ExternalId, SpawnArguments, SpawnContext};
 
 use super::known::{Known, recent};
-use crate::config::{AGENTS, CHANNELS};
+use crate::config::{AGENTS, CHANNELS, connected_account};
 use crate::dice::Dice;
 use crate::log::Log;
 
@@ -26,7 +26,7 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         let transcript = log.session(&session, seq.previous()).transcript.passages;
         Some(Checkpoint { session, seq, transcript })
     };
-    Some(match dice.roll(0..=19) {
+    Some(match dice.roll(0..=22) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -68,6 +68,8 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
             digest: Digest::of(key.as_str().as_bytes()),
         }),
         18 => Operation::RevokeToken(dice.any(&known.tokens)?),
+        19 => Operation::StopChannel(connected_account().channel, None),
+        20 | 21 => Operation::StartChannel(connected_account().channel, None),
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }
@@ -89,6 +91,6 @@ pub fn spawn_arguments(dice: &mut Dice) -> SpawnArguments {
 
 /// Some are long enough to be sent in parts.
 pub fn words(dice: &mut Dice) -> String {
-    let piece = dice.pick(&["Here it is. ", "A line 🦀\n", "```rust\nlet a = 1;\n```\n"]);
+    let piece = dice.pick(&["Here & <there>. ", "A line 🦀\n", "```rust\nlet a = 1;\n```\n"]);
     piece.repeat(dice.pick(&[1, 1, 1, 12]))
 }

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use clawtrail_core::{Command, Examination, Examined, HistoryRead, ToolRun, Work};
-use clawtrail_schemas::events::{FailureReason, Rejected, SafetyRule, StopReason};
-use clawtrail_schemas::step::{ModelError, ModelReply, SendError, ToolError};
+use clawtrail_core::{
+    ChannelNews, Command, Connection, Examination, Examined, HistoryRead, ToolRun, Work,
+};
+use clawtrail_schemas::events::{
+    ConnectionFailure, FailureReason, Rejected, SafetyRule, SendFailure, StopReason,
+};
+use clawtrail_schemas::step::{ConnectionError, ModelError, ModelReply, SendError, ToolError};
 use clawtrail_schemas::{CommandLine, Digest, Place, Program, Seq, SessionKey, ToolCall};
 use serde_json::json;
 
@@ -51,7 +55,11 @@ pub fn success(work: &Work, log: &Log) -> Command {
             step: sending.step,
             result: Ok(Default::default()),
         },
-        Work::Cancel(_) | Work::Connect(_) => unreachable!("it has no result"),
+        Work::Connect(Connection { account, step, .. }) => {
+            let news = ChannelNews::Connected { identity: 1_u64.into() };
+            Command::Channel { account, step, news }
+        }
+        Work::Cancel(_) => unreachable!("a cancel has no result"),
     }
 }
 
@@ -72,10 +80,13 @@ pub fn draw(dice: &mut Dice, work: &Work, known: &Known, habits: &Habits, log: &
         (Command::ToolDone { output, .. }, false) if dice.percent(30) => {
             *output = Ok("A long result. ".repeat(dice.pick(&[50, 600])))
         }
-        (Command::SendDone { result, .. }, true) if dice.percent(30) => {
-            *result = Err(SendError::rejected("never"));
+        (Command::SendDone { result, .. }, true) => *result = Err(send_error(dice)),
+        (Command::SendDone { result: Ok(sent), step, .. }, false) => {
+            sent.tracking_id = dice.maybe(40, &[step.0, step.0, 0]).map(Into::into)
         }
-        (Command::SendDone { result, .. }, true) => *result = Err(SendError::unavailable("later")),
+        (Command::Channel { news, .. }, is_failing) => {
+            *news = channel_news(dice, is_failing || habits.is_offline)
+        }
         _ => {}
     }
     command
@@ -101,6 +112,36 @@ fn examine(Examination { run, approved }: Examination, log: &Log) -> Command {
     let is_same = |request: &Seq| log.content(*request).command() == Some(&command);
     let same_as = approved.into_iter().filter(is_same).collect();
     Command::ToolExamined { session, step, result: Ok(Examined { command, same_as }) }
+}
+
+fn send_error(dice: &mut Dice) -> SendError {
+    use SendFailure::*;
+    match dice.pick(&[
+        Unavailable,
+        Unavailable,
+        RateLimited,
+        Unauthorized,
+        Unknown,
+        Rejected,
+        Rejected,
+    ]) {
+        RateLimited => {
+            SendError::rate_limited(Duration::from_secs(dice.pick(&[0, 3, 90])), "later")
+        }
+        reason => SendError::new(reason, "it failed"),
+    }
+}
+
+fn channel_news(dice: &mut Dice, is_failing: bool) -> ChannelNews {
+    let reason = dice.maybe(5, &[ConnectionFailure::Credentials, ConnectionFailure::Settings]);
+    match dice.maybe(25, &["a", "b"]) {
+        _ if is_failing => ChannelNews::Lost(ConnectionError::new(
+            reason.unwrap_or(ConnectionFailure::Stalled),
+            "lost",
+        )),
+        Some(offset) => ChannelNews::Offset(offset.to_owned()),
+        None => ChannelNews::Connected { identity: dice.pick(&[1_u64, 1, 2]).into() },
+    }
 }
 
 fn tool_error(dice: &mut Dice) -> ToolError {
