@@ -104,7 +104,7 @@ impl Copies {
             }
             Event::SessionReset(_) => self.before_reset = self.events.len(),
             Event::CompactionRestored(_) => self.before_reset = 0,
-            Event::DeliveryFailed(_) => self.add_if_any(record),
+            Event::DeliveryFailed(_) | Event::DeliveryReported(_) => self.add_if_any(record),
             Event::SpawnGranted(granted) if self.has_read => {
                 self.children.push(granted.child.clone())
             }

@@ -21,9 +21,18 @@ pub(super) async fn look_up(
 ) -> Result<Option<Report>, LogError> {
     let Some(sent) = find_sent(log, &tracking_id).await? else { return Ok(None) };
     let Event::DeliverySent(DeliverySent { delivery, .. }) = sent.event else { return Ok(None) };
-    let is_own = |plan: &Record| matches!(&plan.event, Event::DeliveryPlanned(it) if it.address.account() == *account);
-    let plan = log.event(delivery).await?.map(|stored| stored.record).filter(is_own);
-    Ok(plan.and_then(|plan| Report::of(&sent, &plan, status, detail)))
+    let Some(plan) = log.event(delivery).await?.map(|stored| stored.record) else {
+        return Ok(None);
+    };
+    let Event::DeliveryPlanned(planned) = &plan.event else { return Ok(None) };
+    let mut report = Report::of(&sent, &plan, status, detail);
+    // A text that is erased cannot be sent again, and the platform's words may quote it.
+    if let Some(report) = report.as_mut().filter(|report| report.reported.undelivered.is_some())
+        && log.having_content(&[planned.text]).await?.is_empty()
+    {
+        (report.reported.undelivered, report.detail) = (None, None);
+    }
+    Ok(report.filter(|_| planned.address.account() == *account))
 }
 
 async fn find_sent(log: &Log, tracking_id: &ExternalId) -> Result<Option<Record>, LogError> {
