@@ -62,7 +62,7 @@ pub use erasure::{Copies, Erasure};
 pub use operation::Operation;
 pub use person::{Person, Sender};
 pub use prompt::session_tool_names;
-pub use rules::Rules;
+pub use rules::{Rules, without_channel};
 pub use surroundings::{ProfileRule, ProviderRule, Surroundings, ToolRule, WorkspaceFile};
 pub use token::Permission;
 pub use unsigned::Unsigned;

@@ -181,7 +181,7 @@ impl Rules {
 }
 
 /// What follows `<channel>:`. People write `tg:` for Telegram.
-pub(crate) fn without_channel<'a>(entry: &'a str, channel: &ChannelId) -> Option<&'a str> {
+pub fn without_channel<'a>(entry: &'a str, channel: &ChannelId) -> Option<&'a str> {
     let (prefix, id) = entry.trim().split_once(':')?;
     let prefix = if prefix.eq_ignore_ascii_case("tg") { "telegram" } else { prefix };
     prefix.eq_ignore_ascii_case(channel.as_str()).then_some(id)

@@ -13,6 +13,7 @@ mod gateway;
 mod messages;
 mod models;
 mod own;
+mod plugins;
 mod sandbox;
 mod secret;
 mod session;
@@ -29,6 +30,7 @@ pub use gateway::*;
 pub use messages::*;
 pub use models::*;
 pub use own::*;
+pub use plugins::*;
 pub use sandbox::*;
 pub use secret::{REDACTED, Secret};
 pub use session::*;
@@ -59,8 +61,17 @@ pub struct Config {
     pub commands: Commands,
     pub tools: Tools,
     pub approvals: Approvals,
+    pub plugins: PluginSwitches,
     pub gateway: Gateway,
     pub clawtrail: Own,
+}
+
+impl Config {
+    /// Whether it is set up, and neither its own `enabled` nor `plugins` turns it off.
+    pub fn loads_channel(&self, id: &ChannelId) -> bool {
+        self.channels.get(id).is_some_and(|channel| channel.enabled != Some(false))
+            && self.plugins.bar_to(id.as_str()).is_none()
+    }
 }
 
 fn count(value: u32) -> NonZeroU32 {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::migrate_channels::migrate_channels;
 use super::problem::{Fault, Problem};
 use super::tree::{Content, Node};
 
@@ -22,6 +23,7 @@ pub(super) fn migrate(root: &mut Node, problems: &mut Vec<Problem>) {
         rename(session.get_mut("resetByType"), "dm", "direct");
         rename(session.get_mut("threadBindings"), "ttlHours", "idleHours");
     }
+    migrate_channels(root, problems);
     migrate_exec(root);
     if let Some(defaults) = root.at_mut("agents.defaults") {
         move_per_session(defaults, problems);
@@ -43,14 +45,20 @@ fn migrate_exec(holder: &mut Node) {
 fn move_per_session(holder: &mut Node, problems: &mut Vec<Problem>) {
     let Some(sandbox) = holder.get_mut("sandbox") else { return };
     let Some(old) = sandbox.take("perSession") else { return };
-    let Value::Bool(per_session) = old.value() else {
-        let fault = Fault::error("this is the wrong kind of value", "write true or false");
-        return problems.push(fault.at(&old.place));
-    };
+    let Some(per_session) = boolean(&old, problems) else { return };
     let content = Content::Scalar(if per_session { "session" } else { "shared" }.into());
     if let Some(entries) = sandbox.entries_mut() {
         entries.entry("scope".to_owned()).or_insert(Node { content, ..old });
     }
+}
+
+pub(super) fn boolean(node: &Node, problems: &mut Vec<Problem>) -> Option<bool> {
+    let value = node.value().as_bool();
+    if value.is_none() {
+        let fault = Fault::error("this is the wrong kind of value", "write true or false");
+        problems.push(fault.at(&node.place));
+    }
+    value
 }
 
 /// Moves each `{ id, … }` of the list into the map `parent.<name>`.

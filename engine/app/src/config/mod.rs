@@ -8,6 +8,7 @@ mod files;
 mod include;
 mod load;
 mod migrate;
+mod migrate_channels;
 mod model_names;
 mod problem;
 mod redaction;

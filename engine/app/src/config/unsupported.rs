@@ -24,6 +24,8 @@ fn where_it_belongs(holder: &str, key: &str) -> Option<&'static str> {
         ("Narrowed", "mode" | "workspaceAccess") | ("", "sandbox") => {
             "move it to agents.defaults.sandbox"
         }
+        ("Group", "deny") => "put it inside `tools: { … }` here",
+        ("Group", "groupAllowFrom") => "did you mean `allowFrom`?",
         ("AgentDefaults", "tools") => "move it to the top level, where it holds for every agent",
         _ => return None,
     })
@@ -38,6 +40,10 @@ fn what_happens_instead(
         ("Queue", "drop") => (
             "nothing accepted is ever dropped: past the cap, the newest message is refused",
             "remove it, and raise messages.queue.cap if senders are refused",
+        ),
+        ("Group", "ignoreOtherMentions") if entry.value() == true => (
+            "a message that mentions someone else is treated like any other",
+            "set requireMention to true",
         ),
         ("AuthProfile", "apiKey" | "token") => {
             ("a profile's secret is not read from here", "rename it to `key`")

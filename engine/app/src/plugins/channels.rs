@@ -89,7 +89,7 @@ pub(super) fn set_up(
         if id.as_str() == DEFAULTS {
             channel.settings.keys().for_each(|name| report.ignore(&key.join(name)));
             report.require(&key.join("groupPolicy"), &[]);
-        } else if channel.enabled == Some(false) {
+        } else if !config.loads_channel(id) {
             continue;
         } else if let Some(maker) = catalog.channels.get(id.as_str()) {
             let made = SetUp { maker, id, channel, key, report }.accounts();

@@ -1,10 +1,10 @@
 //! Who each account admits, and what channels do differently here.
 
-use clawtrail_schemas::config::{ChannelConfig, Config, DmPolicy, Group};
+use clawtrail_schemas::config::{ChannelConfig, Config, DmPolicy};
 use clawtrail_schemas::{AccountId, ChannelId, ExternalId};
 
-use super::DEFAULTS;
 use super::agents::check_in_roster;
+use super::{DEFAULTS, groups};
 use crate::config::{Fault, Key, Report, spelling};
 
 pub(super) fn check(config: &Config, report: &mut Report) {
@@ -26,6 +26,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
                 );
                 report.add(&account_key, fault);
             }
+            groups::check_rivals(&in_force, &account_key, report);
             let is_whole =
                 |key: &Key| !report.has_gap(key) && !report.has_gap(&key.join("allowFrom"));
             if is_whole(&key) && is_whole(&account_key) {
@@ -76,9 +77,9 @@ fn check_defaults(config: &Config, report: &mut Report) {
         ("dmPolicy", defaults.dm_policy.is_some()),
         ("allowFrom", defaults.allow_from.is_some()),
         ("groupAllowFrom", defaults.group_allow_from.is_some()),
-        ("groups", defaults.groups.is_some()),
     ];
-    for (name, _) in restrictions.into_iter().filter(|(_, is_set)| *is_set) {
+    let set = restrictions.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name);
+    for name in set.chain(defaults.group_maps().map(|(name, _)| name)) {
         let fault =
             Fault::error("only groupPolicy can be set for all channels", "set it in each channel");
         report.add(&Key::new("channels").join(DEFAULTS).join(name), fault);
@@ -89,7 +90,17 @@ pub(super) fn enabled_channels(
     config: &Config,
 ) -> impl Iterator<Item = (&ChannelId, &ChannelConfig)> {
     let channels = config.channels.iter();
-    channels.filter(|(id, channel)| id.as_str() != DEFAULTS && channel.enabled != Some(false))
+    channels.filter(|(id, _)| id.as_str() != DEFAULTS && config.loads_channel(id))
+}
+
+/// The channel and each of its accounts, as written.
+pub(super) fn sections<'a>(
+    id: &ChannelId,
+    channel: &'a ChannelConfig,
+) -> Vec<(Key, &'a ChannelConfig)> {
+    let key = Key::new("channels").join(id);
+    let accounts = channel.accounts.iter().map(|(id, it)| (key.join("accounts").join(id), it));
+    accounts.chain([(key.clone(), channel)]).collect()
 }
 
 /// Each enabled account with its key and the settings in force. With none listed, it is `default`.
@@ -134,20 +145,15 @@ fn check_names(config: &Config, channel: &ChannelConfig, key: &Key, report: &mut
             report,
         );
     }
-    for (id, group) in channel.groups.iter().flatten() {
-        check_group(config, group, &key.join("groups").join(id), report);
+    for (key, group) in groups::all(channel, key) {
+        if let Some(agent) = &group.agent_id {
+            check_in_roster(&config.agents, agent, &key.join("agentId"), report);
+        }
+        for (key, senders) in groups::sender_lists(group, &key) {
+            check_access_groups(config, senders, &key, report);
+        }
     }
-}
-
-fn check_group(config: &Config, group: &Group, key: &Key, report: &mut Report) {
-    if let Some(agent) = &group.agent_id {
-        check_in_roster(&config.agents, agent, &key.join("agentId"), report);
-    }
-    let senders = group.allow_from.as_deref().unwrap_or_default();
-    check_access_groups(config, senders, &key.join("allowFrom"), report);
-    for (id, topic) in &group.topics {
-        check_group(config, topic, &key.join("topics").join(id), report);
-    }
+    groups::check_layout(channel, key, report);
 }
 
 fn check_access_groups(config: &Config, senders: &[ExternalId], key: &Key, report: &mut Report) {

@@ -4,7 +4,10 @@ mod agents;
 mod auth;
 mod bindings;
 mod channels;
+mod groups;
 mod models;
+mod platforms;
+mod plugins;
 mod tool_lists;
 mod tools;
 
@@ -26,6 +29,8 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     models::check(config, report);
     bindings::check(config, report);
     channels::check(config, report);
+    platforms::check(config, report);
+    plugins::check(config, report);
     tools::check(config, report);
     check_resets(&config.session, report);
     check_nats(&config.clawtrail.nats, report);

@@ -3,7 +3,8 @@
 use clawtrail_core::safety::policy::{GROUP_OF_GROUPS, GROUPS, canonical};
 use clawtrail_schemas::config::{Config, Group, ToolLists};
 
-use super::channels::enabled_channels;
+use super::channels::{enabled_channels, sections};
+use super::groups;
 use super::tools::scopes;
 use crate::config::{Fault, Key, Report, spelling};
 
@@ -29,11 +30,9 @@ pub(crate) fn check_tool_lists(
         }
     }
     for (id, channel) in enabled_channels(config) {
-        let key = Key::new("channels").join(id);
-        let accounts = channel.accounts.iter().map(|(id, it)| (key.join("accounts").join(id), it));
-        for (key, holder) in accounts.chain([(key.clone(), channel)]) {
-            for (id, group) in holder.groups.iter().flatten() {
-                checker.group(group, &key.join("groups").join(id));
+        for (key, section) in sections(id, channel) {
+            for (key, group) in groups::all(section, &key) {
+                checker.group(group, &key);
             }
         }
     }
@@ -59,9 +58,6 @@ impl Checker<'_> {
         }
         for (sender, lists) in &group.tools_by_sender {
             self.lists(lists, &by_sender.join(sender));
-        }
-        for (id, topic) in &group.topics {
-            self.group(topic, &key.join("topics").join(id));
         }
     }
 
