@@ -4,10 +4,11 @@ use sqlx::SqlStr;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 
 /// In order. A migration's version is its place in this list, from 1.
-const MIGRATIONS: [(&str, &str); 3] = [
+const MIGRATIONS: [(&str, &str); 4] = [
     ("log", include_str!("../sql/0001_log.sql")),
     ("views", include_str!("../sql/0002_views.sql")),
     ("reader", include_str!("../sql/0003_reader.sql")),
+    ("channels", include_str!("../sql/0004_channels.sql")),
 ];
 
 /// Everything that it creates, its own bookkeeping included, is in the schema `clawtrail`.

@@ -89,6 +89,11 @@ impl Deliveries {
         self.pending.iter()
     }
 
+    pub fn count_dead(&self) -> u64 {
+        let is_dead = |delivery: &&Delivery| matches!(delivery.step, DeliveryStep::Dead { .. });
+        self.pending.values().filter(is_dead).count() as u64
+    }
+
     pub(crate) fn apply(&mut self, record: &Record) {
         match &record.event {
             Event::DeliveryPlanned(planned) => self.plan(record, planned),

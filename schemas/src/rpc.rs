@@ -223,6 +223,12 @@ pub struct Status {
     /// The keys that are resting after a failure. Empty whenever `live` is absent.
     #[serde(default)]
     pub resting: Vec<CooldownView>,
+    /// The accounts that keep a connection. Empty whenever `live` is absent.
+    #[serde(default)]
+    pub channels: Vec<ChannelView>,
+    /// How many wait for an operator. Absent whenever `live` is.
+    #[serde(default, rename = "deadDeliveries", skip_serializing_if = "Option::is_none")]
+    pub dead_deliveries: Option<u64>,
     /// The latest signed head. Absent whenever `live` is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed: Option<crate::events::LogSigned>,

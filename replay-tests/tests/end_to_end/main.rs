@@ -1,6 +1,7 @@
 //! Tests of the real binary on real Postgres and NATS. Each has its own servers.
 
 mod access;
+mod accounts;
 mod approvals;
 mod attachments;
 mod auditing;

@@ -14,6 +14,18 @@ pub enum ChannelState {
     BackingOff,
     PermanentlyFailed,
     Stopped,
+    /// In a report only: it would connect, but no gateway is running.
+    Offline,
+}
+
+impl ChannelState {
+    pub const OF_A_RUNNING_GATEWAY: [Self; 5] = [
+        Self::Connecting,
+        Self::Connected,
+        Self::BackingOff,
+        Self::PermanentlyFailed,
+        Self::Stopped,
+    ];
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalView, CooldownView, DeliveryView, Listing, PairingView, RunView, SessionView};
+use super::{
+    ApprovalView, ChannelView, CooldownView, DeliveryView, Listing, PairingView, RunView,
+    SessionView,
+};
 use crate::events::Lane;
 use crate::{Address, ModelRef, Seq, SessionKey, Timestamp};
 
@@ -22,6 +25,7 @@ pub struct StateView {
     /// The commands that waited for a person.
     pub approvals: Listing<ApprovalView>,
     pub deliveries: Listing<DeliveryView>,
+    pub channels: Listing<ChannelView>,
     pub cooldowns: Listing<CooldownView>,
     pub pairings: Listing<PairingView>,
     pub conversations: Listing<ConversationView>,

@@ -119,12 +119,15 @@ pub struct DeliveryView {
     /// The position of its `delivery.planned`.
     pub id: Seq,
     pub status: DeliveryStatus,
-    /// Why it is dead: `rejected`, `unavailable` or `expired`.
+    /// Why it is dead: `rejected`, `unknown` or `expired`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// What the channel said, if the latest thing to happen was a failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Once it is sent: the furthest that the platform says its last part has got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported: Option<crate::events::DeliveryStatus>,
     pub address: Address,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_key: Option<SessionKey>,

@@ -1,5 +1,5 @@
-//! `clawtrail sessions`, `subagents`, `deliveries`, `approvals`, `pairing`, `cooldowns` and
-//! `tokens`, which `operations` defines.
+//! `clawtrail sessions`, `subagents`, `deliveries`, `approvals`, `pairing`, `channels`,
+//! `cooldowns` and `tokens`, which `operations` defines.
 
 use clawtrail_schemas::Record;
 use clawtrail_schemas::events::{RunStatus, code};

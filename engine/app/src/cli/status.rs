@@ -10,7 +10,7 @@ use super::terminal::{quote, say, say_json};
 use super::{Verdict, describe, report};
 use crate::client::{Client, ClientError};
 use crate::log::LogError;
-use crate::operations::{Limit, approvals, cooldowns};
+use crate::operations::{Limit, approvals, channels, cooldowns};
 use crate::{Error, clock, servers};
 
 #[derive(clap::Args)]
@@ -96,6 +96,8 @@ async fn from_log(
         relay: None,
         live: Some(state.live_work()),
         resting: cooldowns::resting(&state.cooldowns),
+        channels: channels::views(&state.channels).map(channels::without_gateway).collect(),
+        dead_deliveries: Some(state.deliveries.count_dead()),
         signed,
     };
     Ok((status, approvals))
@@ -113,6 +115,15 @@ fn print(address: &str, Report { status, approvals, .. }: &Report) -> std::io::R
     }
     if let Some(live) = &status.live {
         say(format!("live     {}", describe::live_work(live)))?;
+    }
+    if let Some(dead) = status.dead_deliveries.filter(|dead| *dead > 0) {
+        let dead = describe::count(dead, "delivery", "deliveries");
+        say(format!("dead     {dead}; see `clawtrail deliveries list`"))?;
+    }
+    for account in &status.channels {
+        let line = report::channels::line(account).replace('\n', "\n       ");
+        let hint = account.reason.map_or("", |_| "; see `clawtrail channels list`");
+        say(format!("channel  {line}{hint}"))?;
     }
     for request in approvals {
         say(format!("approval {}", report::approvals::entry(request).replace('\n', "\n       ")))?;

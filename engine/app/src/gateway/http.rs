@@ -11,16 +11,17 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::Listener;
 use axum::{Json, Router};
+use clawtrail_core::Permission;
 use clawtrail_schemas::events::ChannelState;
 use clawtrail_schemas::{Account, ChannelId};
-use clawtrail_sdk::HttpRequest;
+use clawtrail_sdk::{HttpRequest, bearer_token};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Shared, rpc};
+use super::{Shared, metrics, rpc};
 use crate::channels::{AccountInbox, Station};
 
 /// Room for the longest message with every character escaped, and the most images in base64.
@@ -32,10 +33,12 @@ pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
     let routes = Router::new()
         .route("/healthz", get(async || Json(json!({ "ok": true }))))
         .route("/readyz", get(ready))
+        .route("/metrics", get(scrape))
         .route("/rpc", get(upgrade))
         .route("/channels/{channel}/{account}", post(receive).get(receive))
         .fallback(async || {
-            let known = "try /healthz, /readyz, /rpc or POST /channels/<channel>/<accountId>";
+            let known =
+                "try /healthz, /readyz, /metrics, /rpc or POST /channels/<channel>/<accountId>";
             Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}"))
         })
         .with_state(shared);
@@ -64,6 +67,26 @@ impl IntoResponse for Refusal {
 async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     let health = shared.health();
     (if health.ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(health))
+}
+
+async fn scrape(
+    State(shared): State<Arc<Shared>>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    check_origin(&shared, &headers)?;
+    check_reader(&shared, &headers)?;
+    let text = metrics::encode(&shared.status().await);
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
+}
+
+fn check_reader(shared: &Arc<Shared>, headers: &HeaderMap) -> Result<(), Refusal> {
+    let unknown = |problem: &str| {
+        let cure = "send one from `clawtrail tokens add NAME --scope read` as `Authorization: Bearer <token>`";
+        Refusal(StatusCode::UNAUTHORIZED, format!("{problem}; {cure}"))
+    };
+    let token = bearer_token(headers).ok_or_else(|| unknown("this takes a token"))?;
+    let caller = rpc::Caller::identify(shared.clone(), token).map_err(|it| unknown(&it.message))?;
+    caller.check(Permission::READ).map_err(|it| Refusal(StatusCode::FORBIDDEN, it.message))
 }
 
 async fn upgrade(

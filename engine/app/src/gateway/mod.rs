@@ -2,6 +2,7 @@
 
 mod builder;
 mod http;
+mod metrics;
 mod reload;
 mod rpc;
 mod tool;
@@ -25,7 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::config::LoadedConfig;
 use crate::current::Current;
 use crate::log::{Contents, Log, LogError};
-use crate::operations::cooldowns;
+use crate::operations::{channels, cooldowns};
 use crate::plugins::Plugins;
 use crate::relay::RelayHandle;
 use crate::servers::Server;
@@ -139,6 +140,8 @@ impl Shared {
             database: Some(self.log.address()),
             relay: Some(self.relay.status(head)),
             live: inspection.as_ref().map(|found| found.live),
+            channels: inspection.iter().flat_map(|it| channels::views(&it.channels)).collect(),
+            dead_deliveries: inspection.as_ref().map(|found| found.dead_deliveries),
             resting: inspection
                 .map(|found| cooldowns::resting(&found.cooldowns))
                 .unwrap_or_default(),

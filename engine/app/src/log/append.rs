@@ -173,6 +173,16 @@ async fn connect_as_writer(
     Ok((connection, Backend { pid, started }))
 }
 
+impl super::Log {
+    /// Whether a gateway is running on this log. After a crash, no event says that none is.
+    pub(crate) async fn has_writer(&self) -> Result<bool, LogError> {
+        let select = "SELECT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database \
+            WHERE d.datname = current_database() AND l.locktype = 'advisory' AND l.granted \
+            AND (l.classid::bigint << 32 | l.objid::bigint) = $1)";
+        Ok(sqlx::query_scalar(select).bind(WRITER_LOCK).fetch_one(&self.pool).await?)
+    }
+}
+
 async fn lock(connection: &mut PgConnection) -> Result<(), LogError> {
     let deadline = Instant::now() + LOCK_WAIT;
     while Instant::now() < deadline {

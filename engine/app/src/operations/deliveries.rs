@@ -5,13 +5,14 @@ use clawtrail_core::route::Target;
 use clawtrail_projections::{self as projections, Delivery, DeliveryStep};
 use clawtrail_schemas::events::{Dispatch, Overrides, code};
 use clawtrail_schemas::rpc::{DeliveryStatus, DeliveryView, Listing};
-use clawtrail_schemas::{AccountId, Event, ExternalId, Pattern, Record, Seq, Timestamp};
+use clawtrail_schemas::{AccountId, Event, ExternalId, Pattern, Seq};
 use serde::{Deserialize, Serialize};
 
+use super::delivery_ending::Ending;
 use super::limit::Limit;
 use super::{Noun, OperationError, Outcome, Plan, Report, fresh_key, text_of};
 use crate::history::History;
-use crate::log::{Filter, Log};
+use crate::log::Log;
 
 const NO_SUCH_DELIVERY: OperationError =
     OperationError::NotFound { what: "delivery", noun: "deliveries" };
@@ -127,15 +128,18 @@ async fn show(log: Log, id: Seq) -> Outcome<Report> {
     if let Some(delivery) = log.rebuild().await?.state.deliveries.get(id) {
         return Ok(Report::Delivery(DeliveryView { text, ..unsent(&log, id, delivery).await? }));
     }
-    let (status, since) = match planned.dispatch {
-        Dispatch::Internal => (DeliveryStatus::Internal, plan.at),
-        Dispatch::Now | Dispatch::Queued => ending(&log, &plan).await?,
+    let Ending { status, since, reported } = match planned.dispatch {
+        Dispatch::Internal => Ending::new(DeliveryStatus::Internal, plan.at),
+        Dispatch::Now | Dispatch::Queued => {
+            Ending::of(&log, &plan).await?.ok_or(NO_SUCH_DELIVERY)?
+        }
     };
     Ok(Report::Delivery(DeliveryView {
         id,
         status,
         reason: None,
         detail: None,
+        reported,
         address: planned.address.clone(),
         session_key: plan.session,
         since,
@@ -161,6 +165,7 @@ async fn unsent(log: &impl History, id: Seq, delivery: &Delivery) -> Outcome<Del
         status,
         reason,
         detail,
+        reported: None,
         address: delivery.address.clone(),
         session_key: delivery.session.clone(),
         since: delivery.since,
@@ -168,27 +173,4 @@ async fn unsent(log: &impl History, id: Seq, delivery: &Delivery) -> Outcome<Del
         not_before,
         text: None,
     })
-}
-
-/// How and when a delivery left the live state.
-async fn ending(log: &Log, plan: &Record) -> Outcome<(DeliveryStatus, Timestamp)> {
-    let mut later = Filter {
-        session: plan.session.clone(),
-        type_prefix: Some("delivery.".to_owned()),
-        ..Filter::after(plan.seq)
-    };
-    while let Some(events) = log.next_page(&mut later).await? {
-        for Record { event, at, .. } in events.into_iter().map(|event| event.record) {
-            match event {
-                Event::DeliverySent(sent) if sent.delivery == plan.seq && sent.parts_left == 0 => {
-                    return Ok((DeliveryStatus::Sent, at));
-                }
-                Event::DeliveryDismissed(dismissed) if dismissed.delivery == plan.seq => {
-                    return Ok((DeliveryStatus::Dismissed, at));
-                }
-                _ => {}
-            }
-        }
-    }
-    Err(NO_SUCH_DELIVERY)
 }

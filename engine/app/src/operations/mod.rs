@@ -6,6 +6,7 @@ pub(crate) mod channels;
 mod checkpoints;
 pub(crate) mod cooldowns;
 mod deliveries;
+mod delivery_ending;
 mod erase;
 mod history;
 mod limit;

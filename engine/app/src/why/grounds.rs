@@ -82,11 +82,18 @@ async fn version(log: &impl History, record: &Record) -> Result<Option<Seq>, Log
         Event::CompactionStarted(started) => Some(started.config),
         Event::PolicyChanged(changed) => Some(changed.config),
         Event::DeliverySuppressed(kept) if kept.reason == Suppression::SendPolicy => {
-            let periods = log.config_periods().await?;
-            periods.iter().rfind(|period| period.since < record.seq).map(|period| period.config)
+            in_force_at(log, record.seq).await?
+        }
+        Event::ChannelDisconnected(_) | Event::ChannelFailed(_) => {
+            in_force_at(log, record.seq).await?
         }
         _ => safety::verdict(record).map(|verdict| verdict.config),
     })
+}
+
+async fn in_force_at(log: &impl History, seq: Seq) -> Result<Option<Seq>, LogError> {
+    let periods = log.config_periods().await?;
+    Ok(periods.iter().rfind(|period| period.since < seq).map(|period| period.config))
 }
 
 /// The message at the start of this event's causes.

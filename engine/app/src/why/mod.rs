@@ -1,6 +1,7 @@
 //! Why an event happened: back along its causes to the message, then forward through all the
 //! work that the message set off.
 
+mod account;
 mod causes;
 mod cursors;
 mod grounds;
@@ -26,7 +27,23 @@ type Events = BTreeMap<Seq, Stored>;
 /// `None` if there is no such event.
 pub(crate) async fn explain(log: &impl History, seq: Seq) -> Result<Option<WhyView>, LogError> {
     let Some(subject) = log.event(seq).await? else { return Ok(None) };
-    let (mut seeds, missing) = causes::chain(log, subject).await?;
+    let account = account::account_of(&subject.record.event).cloned();
+    let (chain, missing) = causes::chain(log, subject).await?;
+    let Story { mut events, unfinished, truncated } = match &account {
+        Some(account) => account::spell(log, account, chain).await?,
+        None => work(log, chain, missing).await?,
+    };
+    events.extend(causes::interventions(log, &events).await?);
+    events.extend(causes::standing_approvals(log, &events).await?);
+    let steps = tree::build(log, &events, seq).await?;
+    Ok(Some(WhyView { seq, steps, unfinished, truncated, missing }))
+}
+
+async fn work(
+    log: &impl History,
+    mut seeds: Events,
+    missing: Option<Seq>,
+) -> Result<Story, LogError> {
     let nearest = seeds.values().rev().take(NEAREST_CAUSES);
     let nearest: Events = nearest.map(|event| (event.record.seq, event.clone())).collect();
 
@@ -43,11 +60,7 @@ pub(crate) async fn explain(log: &impl History, seq: Seq) -> Result<Option<WhyVi
         story.unfinished = unfinished;
     }
 
-    let Story { mut events, unfinished, truncated } = story;
-    let first_cause = events.values().next().and_then(|first| first.record.cause);
-    let truncated = truncated || (first_cause.is_some() && missing.is_none());
-    events.extend(causes::interventions(log, &events).await?);
-    events.extend(causes::standing_approvals(log, &events).await?);
-    let steps = tree::build(log, &events, seq).await?;
-    Ok(Some(WhyView { seq, steps, unfinished, truncated, missing }))
+    let first_cause = story.events.values().next().and_then(|first| first.record.cause);
+    story.truncated |= first_cause.is_some() && missing.is_none();
+    Ok(story)
 }

@@ -150,13 +150,21 @@ fn for_all(key: &str) -> String {
 }
 
 fn group_paths(message: &MessageReceived) -> Vec<String> {
-    let channel = format!("channels.{}", message.channel);
-    let chats = [Some(message.reply_to().to), message.within().parent, Some(ExternalId::ANY)];
+    let (channel, within) = (format!("channels.{}", message.channel), message.within());
+    let chats = [Some(message.reply_to().to), within.parent, Some(ExternalId::ANY)];
+    let chats_in =
+        |map: &str| Vec::from_iter(chats.iter().flatten().map(|id| format!("{map}.{id}")));
+
+    let mut groups = [chats_in("groups"), chats_in("channels")].concat();
+    for guild in within.guild.into_iter().flat_map(|id| [id, ExternalId::ANY]) {
+        groups.extend(chats_in(&format!("guilds.{guild}.channels")));
+        groups.push(format!("guilds.{guild}"));
+    }
     let mut paths = Vec::new();
     for place in [format!("{channel}.accounts.{}", message.account_id), channel] {
-        for chat in chats.iter().flatten() {
+        for group in &groups {
             let keys = ["topics", "tools", "toolsBySender"];
-            paths.extend(keys.map(|key| format!("{place}.groups.{chat}.{key}")));
+            paths.extend(keys.map(|key| format!("{place}.{group}.{key}")));
         }
     }
     paths

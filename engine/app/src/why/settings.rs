@@ -1,10 +1,10 @@
 //! Which settings lie behind a decision, and their values in a logged config.
 
 use clawtrail_schemas::events::{
-    DropReason, MessageDropped, RouteDecided, RouteStep, ScopeBy, SpawnRefusal,
+    ConnectionFailure, DropReason, MessageDropped, RouteDecided, RouteStep, ScopeBy, SpawnRefusal,
 };
 use clawtrail_schemas::rpc::Setting;
-use clawtrail_schemas::{Event, PeerKind, Record};
+use clawtrail_schemas::{Account, Event, PeerKind, Record};
 use serde_json::Value;
 
 pub(super) fn behind(record: &Record, config: &Value) -> Vec<Setting> {
@@ -16,6 +16,14 @@ pub(super) fn behind(record: &Record, config: &Value) -> Vec<Setting> {
     match &record.event {
         Event::RouteDecided(route) => of_route(route, config),
         Event::MessageDropped(dropped) => of_drop(dropped, config),
+        Event::ChannelDisconnected(lost) => {
+            let stall = (lost.reason == ConnectionFailure::Stalled)
+                .then(|| in_force(config, &lost.account, &["pollingStallThresholdMs"]));
+            stall.into_iter().chain([setting(config, &["clawtrail", "channelRetryMs"])]).collect()
+        }
+        Event::ChannelFailed(failed) if failed.reason.may_pass() => {
+            vec![in_force(config, &failed.account, &["healthMonitor", "enabled"])]
+        }
         Event::PolicyChanged(changed) => super::safety::named(&changed.keys, config),
         Event::DeliverySuppressed(_) => vec![setting(config, &["session", "sendPolicy"])],
         Event::SpawnGranted(granted) if granted.request.target_agent_id.is_some() => {
@@ -52,23 +60,18 @@ fn of_drop(
     MessageDropped { message, reason, .. }: &MessageDropped,
     config: &Value,
 ) -> Vec<Setting> {
-    let (channel, account) = (message.channel.as_str(), message.account_id.as_str());
-    let of_account = |key| {
-        let own = setting(config, &["channels", channel, "accounts", account, key]);
-        or_else(own, setting(config, &["channels", channel, key]))
-    };
+    let (channel, account) = (message.channel.as_str(), message.reply_to().account());
+    let of_account = |key| in_force(config, &account, &[key]);
     match reason {
         DropReason::DmDisabled => vec![of_account("dmPolicy")],
         DropReason::SenderNotAllowed if message.peer.kind != PeerKind::Direct => {
             let senders = or_else(of_account("groupAllowFrom"), of_account("allowFrom"));
-            vec![of_account("groupPolicy"), of_account("groups"), senders]
+            [of_groups(config, &account), vec![senders]].concat()
         }
         DropReason::SenderNotAllowed
         | DropReason::PairingRequired
         | DropReason::PairingQueueFull => vec![of_account("dmPolicy"), of_account("allowFrom")],
-        DropReason::GroupsDisabled | DropReason::GroupNotAllowed => {
-            vec![of_account("groupPolicy"), of_account("groups")]
-        }
+        DropReason::GroupsDisabled | DropReason::GroupNotAllowed => of_groups(config, &account),
         DropReason::CommandNotAllowed => vec![setting(config, &["commands", "allowFrom"])],
         DropReason::QueueFull => vec![setting(config, &["messages", "queue", "cap"])],
         DropReason::UnboundAccount => {
@@ -78,6 +81,32 @@ fn of_drop(
             Vec::new()
         }
     }
+}
+
+/// The policy and each map of groups that is set, or else the one that this channel would use.
+fn of_groups(config: &Value, account: &Account) -> Vec<Setting> {
+    let of_account = |key| in_force(config, account, &[key]);
+    let for_all = setting(config, &["channels", "defaults", "groupPolicy"]);
+    let policy = match of_account("groupPolicy") {
+        own if own.value.is_none() && for_all.value.is_some() => for_all,
+        own => own,
+    };
+    let usual = match account.channel.as_str() {
+        "slack" => "channels",
+        "discord" => "guilds",
+        _ => "groups",
+    };
+    let mut maps = Vec::from(["groups", "channels", "guilds"].map(of_account));
+    maps.retain(|map| map.value.is_some());
+    let unset = maps.is_empty().then(|| of_account(usual));
+    [policy].into_iter().chain(maps).chain(unset).collect()
+}
+
+/// The account's own, or else its channel's.
+fn in_force(config: &Value, account: &Account, keys: &[&str]) -> Setting {
+    let channel = ["channels", account.channel.as_str()];
+    let own = [&channel, &["accounts", account.account_id.as_str()], keys].concat();
+    or_else(setting(config, &own), setting(config, &[&channel, keys].concat()))
 }
 
 pub(super) fn setting(config: &Value, keys: &[&str]) -> Setting {
@@ -97,7 +126,9 @@ pub(super) fn as_set(value: &Value) -> Option<Value> {
     let says_something = |(key, value): &(String, Value)| match (key.as_str(), value) {
         ("type", kind) => kind != "route",
         ("roles", Value::Array(roles)) => !roles.is_empty(),
-        ("session" | "topics", Value::Object(keys)) => !keys.is_empty(),
+        ("session" | "topics" | "channels" | "toolsBySender", Value::Object(keys)) => {
+            !keys.is_empty()
+        }
         _ => true,
     };
     let set = keys.iter().filter_map(|(key, value)| Some((key.clone(), as_set(value)?)));

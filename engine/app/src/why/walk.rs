@@ -4,7 +4,9 @@
 //! event names, in none, or else part of the same decision.
 
 use clawtrail_projections::{DeliveryStep, State};
-use clawtrail_schemas::events::{DeliveryExpired, DeliveryFailed, Purpose};
+use clawtrail_schemas::events::{
+    DeliveryExpired, DeliveryFailed, DeliveryReported, DeliverySent, Purpose,
+};
 use clawtrail_schemas::{Event, Record, Seq, Timestamp};
 
 use super::Events;
@@ -14,7 +16,7 @@ use crate::history::History;
 use crate::log::{Filter, LogError, Stored};
 
 const EVENTS_SHOWN_MAX: usize = 400;
-const EVENTS_READ_MAX: usize = 10_000;
+pub(super) const EVENTS_READ_MAX: usize = 10_000;
 const DECISION_EVENTS_MAX: u64 = 256;
 
 pub(super) struct Story {
@@ -116,10 +118,18 @@ impl<Log: History> Walk<'_, Log> {
         if self.may_reach_unnamed_sessions(record) {
             self.seed_rest_of_decision(record).await?;
         }
-        if let Event::DeliveryFailed(DeliveryFailed { delivery, retry_at: None, .. })
-        | Event::DeliveryExpired(DeliveryExpired { delivery }) = record.event
-        {
-            self.seed_revival(record, delivery).await?;
+        match record.event {
+            Event::DeliveryFailed(DeliveryFailed { delivery, retry_at: None, .. })
+            | Event::DeliveryReported(DeliveryReported {
+                delivery, undelivered: Some(_), ..
+            })
+            | Event::DeliveryExpired(DeliveryExpired { delivery }) => {
+                self.seed_revival(record, delivery).await?
+            }
+            Event::DeliverySent(DeliverySent { tracking_id: Some(_), .. }) => {
+                self.seed_reports(record).await?
+            }
+            _ => {}
         }
         self.events.insert(record.seq, event);
         Ok(())
@@ -149,17 +159,26 @@ impl<Log: History> Walk<'_, Log> {
 
     /// A dead delivery is over, unless an operator takes it up again, which may be days later.
     async fn seed_revival(&mut self, death: &Record, delivery: Seq) -> Result<(), LogError> {
-        let mut retries = Filter {
-            until: self.end,
-            type_prefix: Some("delivery.retried".to_owned()),
-            ..Filter::within(death.session.as_ref(), death.seq)
-        };
+        let mut retries = self.later("delivery.retried", death);
         while let Some(events) = self.log.next_page(&mut retries).await? {
             let revives_it =
                 |event: &Stored| super::causes::parent(&event.record) == Some(delivery);
             self.seeds.extend(events.into_iter().filter(revives_it).map(|it| (it.record.seq, it)));
         }
         Ok(())
+    }
+
+    /// They come after the work is over. Every later reply has some too, so one page is all it reads.
+    async fn seed_reports(&mut self, sent: &Record) -> Result<(), LogError> {
+        let reports = self.log.next_page(&mut self.later("delivery.reported", sent)).await?;
+        let own = reports.into_iter().flatten().filter(|it| it.record.cause == Some(sent.seq));
+        self.seeds.extend(own.map(|it| (it.record.seq, it)));
+        Ok(())
+    }
+
+    fn later(&self, kind: &str, than: &Record) -> Filter {
+        let in_session = Filter::within(than.session.as_ref(), than.seq);
+        Filter { until: self.end, type_prefix: Some(kind.to_owned()), ..in_session }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clawtrail_core::{Command, Engine, Message, Operation, Receipt, Report, Rules};
-use clawtrail_projections::{Cooldowns, State};
+use clawtrail_projections::{Channels, Cooldowns, State};
 use clawtrail_schemas::events::LiveWork;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, TokenName, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
@@ -35,11 +35,18 @@ impl Progress {
 pub(crate) struct Inspection {
     pub live: LiveWork,
     pub cooldowns: Cooldowns,
+    pub channels: Channels,
+    pub dead_deliveries: u64,
 }
 
 impl Inspection {
     fn of(state: &State) -> Self {
-        Self { live: state.live_work(), cooldowns: state.cooldowns.clone() }
+        Self {
+            live: state.live_work(),
+            cooldowns: state.cooldowns.clone(),
+            channels: state.channels.clone(),
+            dead_deliveries: state.deliveries.count_dead(),
+        }
     }
 }
 

@@ -191,7 +191,8 @@ fn what_happened(record: &Record) -> String {
         }
         Event::DeliverySent(sent) => delivery::sent(sent),
         Event::DeliveryReported(it) => {
-            format!("the platform reports delivery {} as {}", it.delivery, code(&it.status))
+            let upshot = if it.undelivered.is_some() { ", so it is dead" } else { "" };
+            format!("the platform reports delivery {} as {}{upshot}", it.delivery, code(&it.status))
         }
         Event::DeliveryInterrupted(cut) if cut.possible_duplicate => {
             format!(

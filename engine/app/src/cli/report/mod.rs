@@ -169,6 +169,7 @@ fn show_run(run: &RunView) -> io::Result<()> {
 fn show_delivery(delivery: &DeliveryView) -> io::Result<()> {
     field("delivery", Some(delivery.id))?;
     field("status", Some(standing(delivery)))?;
+    field("reported", delivery.reported.as_ref().map(code))?;
     field("since", Some(local_time(delivery.since)))?;
     field("to", Some(describe::address(&delivery.address)))?;
     field("session", delivery.session_key.as_ref())?;

@@ -8,7 +8,7 @@ use clawtrail_schemas::rpc::{
     ConversationView, Listing, SessionWork, StateView, TurnStep, TurnView,
 };
 
-use super::{approvals, cooldowns, delivery_line, pairing_line, run_line, show_session};
+use super::{approvals, channels, cooldowns, delivery_line, pairing_line, run_line, show_session};
 use crate::cli::describe::{address, duration, local_time};
 use crate::cli::terminal::say;
 
@@ -19,6 +19,7 @@ pub(super) fn show(state: &StateView) -> io::Result<()> {
         ("subagents", lines(&state.subagents, |run| run_line(run).replacen("  ", "", 1))),
         ("commands awaiting approval", lines(&state.approvals, approvals::entry)),
         ("unsent deliveries", lines(&state.deliveries, delivery_line)),
+        ("accounts", lines(&state.channels, |it| channels::line(it).replace('\n', "\n  "))),
         ("failing keys", lines(&state.cooldowns, cooldowns::line)),
         ("pairings", lines(&state.pairings, pairing_line)),
         ("bound conversations", lines(&state.conversations, conversation_line)),

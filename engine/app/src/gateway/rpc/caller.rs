@@ -16,7 +16,7 @@ use crate::gateway::Shared;
 const TOKEN_PREFIX: &str = "clawtrail_";
 
 #[derive(Clone)]
-pub(super) struct Caller {
+pub(in crate::gateway) struct Caller {
     pub name: TokenName,
     pub shared: Arc<Shared>,
 }

@@ -11,6 +11,7 @@ mod operate;
 mod outbox;
 mod runs;
 
+pub(super) use caller::Caller;
 pub(crate) use runs::Runs;
 
 use std::sync::Arc;
@@ -27,7 +28,6 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, interval_at, timeout};
 
-use self::caller::Caller;
 use self::events::Subscription;
 use self::method::{Method, Own};
 use self::outbox::Outbox;
@@ -44,8 +44,8 @@ const CLOSE_WAIT: Duration = Duration::from_secs(1);
 type Call<'a> = Request<Option<&'a RawValue>>;
 
 /// Why a request was refused, for its response.
-struct Failure {
-    message: String,
+pub(super) struct Failure {
+    pub message: String,
     retryable: bool,
 }
 

@@ -83,6 +83,14 @@ fn push_name(event: &Event) -> Option<&'static str> {
         Event::SubagentRegistered(_) | Event::SubagentEnded(_) => Some("task"),
         Event::DeliveryFailed(failed) if failed.retry_at.is_none() => Some("delivery"),
         Event::DeliveryExpired(_) => Some("delivery"),
+        Event::DeliveryReported(reported) if reported.undelivered.is_some() => Some("delivery"),
+        // A probe leaves the account as failed as it was.
+        Event::ChannelConnecting(connecting) if !connecting.probe => Some("health"),
+        Event::ChannelStarted(_)
+        | Event::ChannelConnected(_)
+        | Event::ChannelDisconnected(_)
+        | Event::ChannelFailed(_)
+        | Event::ChannelStopped(_) => Some("health"),
         Event::PairingRequested(_) | Event::PairingResolved(_) => Some("pairing"),
         Event::ConfigApplied(_) => Some("config.changed"),
         _ => None,
