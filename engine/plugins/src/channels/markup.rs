@@ -236,7 +236,7 @@ mod tests {
     #[test]
     fn nothing_that_a_model_writes_becomes_a_tag_or_a_mention() {
         let tricks =
-            "<!everyone> <b>x [a](!channel) [b](tg://user?id=1) &lt;@U1&gt; [c](https://x\"y|z)";
+            "a <!everyone> <b>x [a](!channel) [b](tg://user?id=1) &lt;@U1&gt; [c](https://x\"y|z)";
         let [telegram, slack, _] = rendered(tricks);
         assert_eq!(telegram.matches('<').count(), 2, "{telegram}");
         assert_eq!(slack.matches('<').count(), 1, "{slack}");
