@@ -38,10 +38,10 @@ fn scope_of(method: &str) -> &'static str {
         (_, "list" | "get") if method.starts_with("exec.") => "approve or read",
         _ if method.starts_with("exec.") => "approve",
         (_, "list" | "get" | "history" | "wait" | "subscribe" | "unsubscribe") => "read",
-        ("health" | "status" | "events.why" | "models.authStatus", _) => "read",
+        ("health" | "events.why" | "models.authStatus", _) | (_, "status") => "read",
         _ if method.starts_with("channels.pairing.") => "approve",
         (_, "agent" | "send" | "spawn" | "abort" | "cancel" | "reset" | "compact") => "operate",
-        (_, "restore" | "branch" | "retry" | "dismiss" | "clear") => "operate",
+        (_, "restore" | "branch" | "retry" | "dismiss" | "clear" | "start" | "stop") => "operate",
         _ => panic!("say which scope {method} takes"),
     }
 }

@@ -83,7 +83,7 @@ fn what_is_done_differently_gets_a_warning_that_says_how() {
     fs: { workspaceOnly: false }, sessions: { visibility: "all" },
   },
   session: { dmScope: "main" },
-  channels: { telegram: { groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
+  channels: { signal: { groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
   approvals: { exec: { enabled: true, targets: [{ channel: "slack", to: "U1" }] } },
 }"#,
     );
@@ -102,7 +102,7 @@ fn what_is_done_differently_gets_a_warning_that_says_how() {
             ("main.json5:7 tools.exec.mode", "a person is asked"),
             ("main.json5:8 tools.fs.workspaceOnly", "never leave"),
             ("main.json5:8 tools.sessions", "those that it spawned"),
-            ("main.json5:11 channels.telegram.groups.g.toolsBySender", "for every sender"),
+            ("main.json5:11 channels.signal.groups.g.toolsBySender", "for every sender"),
             ("main.json5:12 approvals.exec.targets[0].channel", "channels.slack is not set up"),
         ],
     );
