@@ -116,16 +116,17 @@ impl Rules {
                 text.trim().eq_ignore_ascii_case(id.as_str().trim())
             }
         };
-        is_id(without_channel(entry.as_str(), channel).unwrap_or(entry.as_str()))
+        let entry = without_channel(entry.as_str(), channel).unwrap_or(entry.as_str());
+        is_id(entry) || with_plus(entry, channel).is_some_and(|number| is_id(&number))
     }
 
     /// An entry with no channel would make an owner of whoever has that id anywhere, so it names nobody.
     pub(crate) fn is_owner(&self, channel: &ChannelId, sender: &ExternalId) -> bool {
-        let mut owners = self.config.commands.owner_allow_from.iter();
-        owners.any(|entry| {
-            let id = without_channel(entry.as_str(), channel).and_then(|id| id.parse().ok());
-            id.is_some_and(|id: ExternalId| id == *sender)
-        })
+        let owners = self.config.commands.owner_allow_from.iter();
+        let is_sender = |id: &str| id.parse().is_ok_and(|id: ExternalId| id == *sender);
+        owners
+            .filter_map(|entry| without_channel(entry.as_str(), channel))
+            .any(|id| is_sender(id) || with_plus(id, channel).is_some_and(|it| is_sender(&it)))
     }
 
     pub(crate) fn is_mentioned(&self, agent: &AgentId, text: &str) -> bool {
@@ -185,6 +186,12 @@ pub fn without_channel<'a>(entry: &'a str, channel: &ChannelId) -> Option<&'a st
     let (prefix, id) = entry.trim().split_once(':')?;
     let prefix = if prefix.eq_ignore_ascii_case("tg") { "telegram" } else { prefix };
     prefix.eq_ignore_ascii_case(channel.as_str()).then_some(id)
+}
+
+/// A WhatsApp number that is written as Meta's API does, in the form that the channel gives it.
+pub(crate) fn with_plus(id: &str, channel: &ChannelId) -> Option<String> {
+    let is_number = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_digit());
+    (channel.as_str() == "whatsapp" && is_number).then(|| format!("+{id}"))
 }
 
 /// The config check reports a pattern that does not compile.

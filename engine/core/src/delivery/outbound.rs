@@ -8,7 +8,7 @@ use clawtrail_schemas::{
 };
 
 use super::plan::{self, Plan};
-use crate::rules::without_channel;
+use crate::rules::{with_plus, without_channel};
 use crate::trail::{Draft, Trail, Why};
 use crate::{Rules, admission, route};
 
@@ -141,5 +141,7 @@ pub(crate) fn parse_target(
         "group" | "room" => (Some(PeerKind::Group), rest),
         _ => (None, target),
     };
+    let number = with_plus(id, channel);
+    let id = number.as_deref().unwrap_or(id);
     Ok((kind, id.parse().map_err(|error| format!("Nothing was sent: in `to`, {error}."))?))
 }
