@@ -23,7 +23,8 @@ use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
 use self::bounds::Premises;
 pub(crate) use self::chains::{Chain, Link, Purpose};
-use self::channels::{Accounts, Maker};
+pub(crate) use self::channels::Accounts;
+use self::channels::Maker;
 use self::providers::Providers;
 pub(crate) use self::providers::cure_for_unknown;
 use crate::Settings;

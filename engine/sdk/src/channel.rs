@@ -35,6 +35,13 @@ pub trait Channel: Send + Sync {
         Some(refusal(http::StatusCode::NOT_FOUND, "this account takes no requests"))
     }
 
+    /// For a platform that sends several accounts' messages to one address: whom a request is for,
+    /// if it is authentic. Each of them then receives it whole, checks it, and takes its own share.
+    /// If there are none, this account receives it.
+    fn addressees(&self, _request: &HttpRequest) -> Vec<Addressee> {
+        Vec::new()
+    }
+
     /// Answers a GET or POST to `/channels/<channel>/<account>` that has passed [`Channel::screen`].
     async fn receive(&self, _request: HttpRequest, _inbox: &dyn Inbox) -> HttpResponse {
         refusal(http::StatusCode::NOT_FOUND, "this account takes no requests")
@@ -69,6 +76,15 @@ pub struct Platform {
     pub login: Option<Digest>,
     /// The keys of the config that the plugin reads, so that others are listed as ignored.
     pub settings: Option<&'static [&'static str]>,
+}
+
+/// An account of the same channel, which may not be set up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Addressee {
+    /// Its [`Platform::login`].
+    pub login: Digest,
+    /// What tells an operator which it is.
+    pub name: String,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -11,7 +11,8 @@ mod tool;
 
 pub use async_trait::async_trait;
 pub use channel::{
-    Button, Channel, HttpRequest, HttpResponse, Outbound, Platform, bearer_token, refusal,
+    Addressee, Button, Channel, HttpRequest, HttpResponse, Outbound, Platform, bearer_token,
+    refusal,
 };
 pub use clawtrail_schemas as schemas;
 pub use http;

@@ -14,7 +14,8 @@ use axum::{Json, Router};
 use clawtrail_core::Permission;
 use clawtrail_schemas::events::ChannelState;
 use clawtrail_schemas::{Account, ChannelId};
-use clawtrail_sdk::{HttpRequest, bearer_token};
+use clawtrail_sdk::{Addressee, HttpRequest, HttpResponse, bearer_token};
+use futures_util::future::join_all;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
@@ -23,6 +24,7 @@ use tokio::task::JoinSet;
 
 use super::{Shared, metrics, rpc};
 use crate::channels::{AccountInbox, Station};
+use crate::plugins::Accounts;
 
 /// Room for the longest message with every character escaped, and the most images in base64.
 pub(super) const BODY_BYTES_MAX: usize = 32 * 1024 * 1024;
@@ -131,14 +133,56 @@ async fn receive(
     let mut response = match station.plugin.screen(&head) {
         Some(refusal) => refusal,
         None => {
-            check_running(&shared, station, &account).await?;
-            let inbox = AccountInbox { account, station, writer: &shared.writer, log: &shared.log };
-            station.plugin.receive(read_body(head, body).await?, &inbox).await
+            let request = read_body(head, body).await?;
+            match &station.plugin.addressees(&request)[..] {
+                [] => hand_over(&shared, station, account, request).await?,
+                addressees => share_out(&shared, accounts, channel, addressees, request).await?,
+            }
         }
     };
     let json = HeaderValue::from_static("application/json");
     response.headers_mut().entry(header::CONTENT_TYPE).or_insert(json);
     Ok(response.into_response())
+}
+
+async fn hand_over(
+    shared: &Shared,
+    station: &Station,
+    account: Account,
+    request: HttpRequest,
+) -> Result<HttpResponse, Refusal> {
+    check_running(shared, station, &account).await?;
+    let inbox = AccountInbox { account, station, writer: &shared.writer, log: &shared.log };
+    Ok(station.plugin.receive(request, &inbox).await)
+}
+
+/// Each account takes its share whatever becomes of the others'. The request succeeds only if all do.
+async fn share_out(
+    shared: &Shared,
+    accounts: &Accounts,
+    channel: &ChannelId,
+    addressees: &[Addressee],
+    request: HttpRequest,
+) -> Result<HttpResponse, Refusal> {
+    let serve = async |Addressee { login, name }: &Addressee| {
+        let Some((account_id, station)) = accounts.signed_in_as(*login) else {
+            let problem = format!(
+                "what came for {name} was not accepted, because no account of {channel} has it; \
+                 add one, or have the platform send it elsewhere"
+            );
+            tracing::warn!("{problem}");
+            return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, problem));
+        };
+        let account = Account { channel: channel.clone(), account_id: account_id.clone() };
+        hand_over(shared, station, account, request.clone()).await
+    };
+    let mut answer = Ok(HttpResponse::default());
+    for outcome in join_all(addressees.iter().map(serve)).await {
+        if answer.as_ref().is_ok_and(|so_far| so_far.status().is_success()) {
+            answer = outcome;
+        }
+    }
+    answer
 }
 
 /// The platform keeps what is refused so, and sends it again.

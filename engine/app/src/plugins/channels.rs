@@ -26,6 +26,11 @@ impl Accounts {
         }
     }
 
+    pub fn signed_in_as(&self, login: Digest) -> Option<(&AccountId, &Arc<Station>)> {
+        let Self::Listed(accounts) = self else { return None };
+        accounts.iter().find(|(_, station)| station.platform.login == Some(login))
+    }
+
     /// Those that keep a connection, each with the fingerprint of its settings.
     pub fn connections(&self) -> impl Iterator<Item = (&AccountId, Digest)> {
         let listed = match self {
