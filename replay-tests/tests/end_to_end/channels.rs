@@ -4,6 +4,7 @@ mod bot;
 mod crashes;
 mod health;
 mod talk;
+mod whatsapp;
 
 /// Makes the contract's tests for one fake.
 macro_rules! contract {

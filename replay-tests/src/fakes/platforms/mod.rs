@@ -1,6 +1,7 @@
 //! Fakes of the chat platforms. Each speaks its platform's protocol and enforces its limits.
 
 mod stage;
+pub mod whatsapp;
 
 pub use stage::{Condition, OpenLine, Stage, Step};
 
