@@ -46,7 +46,8 @@ fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
             ("main.json5:22 auth.order.anthropic", r#"add "anthropic:default""#),
             ("main.json5:26 models.providers.openai", "OPENAI_API_KEY"),
             ("main.json5:165 messages.queue.drop", "the newest message is refused"),
-            ("main.json5:221 channels.whatsapp", "WhatsApp Web"),
+            ("main.json5:225 channels.whatsapp.accounts.be", "WhatsApp Web"),
+            ("main.json5:225 channels.whatsapp.accounts.nl", "WhatsApp Web"),
         ],
     );
     assert!(checked.ignored.contains(&"channels.telegram".to_owned()));
