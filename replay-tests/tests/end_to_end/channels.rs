@@ -3,6 +3,7 @@
 mod bot;
 mod crashes;
 mod health;
+mod slack;
 mod talk;
 mod whatsapp;
 

@@ -1,9 +1,11 @@
 mod markup;
+mod slack;
 mod telegram;
 mod webhook;
 mod whatsapp;
 mod wire;
 
+pub use slack::Slack;
 pub use telegram::{TelegramChat, TelegramChatType};
 pub use webhook::Webhook;
 pub use whatsapp::WhatsApp;

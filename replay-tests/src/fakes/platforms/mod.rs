@@ -1,8 +1,10 @@
 //! Fakes of the chat platforms. Each speaks its platform's protocol and enforces its limits.
 
+mod slack;
 mod stage;
 pub mod whatsapp;
 
+pub use slack::FakeSlack;
 pub use stage::{Condition, OpenLine, Stage, Step};
 
 use std::sync::Arc;
