@@ -28,6 +28,8 @@ pub fn script(chat: &Chat) -> Answer {
         _ if chat.last() == "long" => {
             Answer::Text(format!("Begin.\n\n```js\n{}```\n\nEnd.", code()))
         }
+        // In a group, what was overheard comes first, in the same message.
+        _ if chat.last().starts_with('[') => Answer::Text(format!("Heard {}", chat.last())),
         _ => Answer::Text(format!("Heard {}", chat.last().lines().next().unwrap_or_default())),
     }
 }
