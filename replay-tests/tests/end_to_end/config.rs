@@ -1,6 +1,7 @@
 //! Serving whole configs, webhook accounts, and edits while the gateway runs.
 
 use std::fs;
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use clawtrail::client::Client;
@@ -38,9 +39,13 @@ async fn each_sample_is_served_as_notepad_saves_it_and_its_warnings_are_told_onc
     let mut site = Site::scripted("echo");
     site.config = json!({ "$include": "sample.json5" });
     fs::copy(samples.join("variables.env"), beside_config(&site, ".env")).unwrap();
+    // It never answers, and keeps the samples' accounts away from the real platforms.
+    let platforms = TcpListener::bind("127.0.0.1:0").unwrap();
+    let api_root = format!("apiRoot: \"http://{}\",", platforms.local_addr().unwrap());
     let names = ["current-personal.json5", "large-team.json5", "older-list-style.json5"];
     for (earlier, name) in names.into_iter().enumerate() {
         let text = fs::read_to_string(samples.join(name)).unwrap().replace('\n', "\r\n");
+        let text = text.replace("appToken:", &format!("{api_root} appToken:"));
         fs::write(beside_config(&site, "sample.json5"), format!("\u{feff}{text}")).unwrap();
         site.start().await;
         site.stop().await;
