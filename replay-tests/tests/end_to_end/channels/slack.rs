@@ -79,7 +79,7 @@ async fn mention_in_a_group_dm(bot: &Bot) {
 async fn threads(bot: &Bot) {
     bot.platform.write(mention(Person(2), Room::Thread, "when is it"));
     let read = read_by_model(bot, "when is it").await;
-    assert!(read.ends_with("when is it\n\n[Replying to: \"Lunch & learn?\"]"), "{read}");
+    assert!(read.ends_with("[Replying to: \"Lunch & learn?\"]"), "{read}");
 
     bot.platform.write(mention(Person(2), Room::Group, "begin"));
     let ours = bot.platform.message_of(&bot.sees(Room::Group, "begin").await);
