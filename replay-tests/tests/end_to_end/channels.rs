@@ -5,6 +5,7 @@ mod crashes;
 mod health;
 mod slack;
 mod talk;
+mod telegram;
 mod whatsapp;
 
 /// Makes the contract's tests for one fake.

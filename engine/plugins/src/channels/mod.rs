@@ -6,6 +6,6 @@ mod whatsapp;
 mod wire;
 
 pub use slack::Slack;
-pub use telegram::{TelegramChat, TelegramChatType};
+pub use telegram::{Telegram, TelegramChat, TelegramChatType};
 pub use webhook::Webhook;
 pub use whatsapp::WhatsApp;

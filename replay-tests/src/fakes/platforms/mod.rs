@@ -2,6 +2,7 @@
 
 mod slack;
 mod stage;
+pub mod telegram;
 pub mod whatsapp;
 
 pub use slack::FakeSlack;

@@ -17,7 +17,9 @@ const LATER_KEY: &str = "later-key-94dd";
 async fn f36_keys_in_a_file_that_is_read_appear_nowhere() {
     let mut rig = prepare().await;
     rig.site.variables.insert("GROQ_API_KEY", PRESET_KEY.to_owned());
-    rig.site.config["channels"]["telegram"] = json!({ "botToken": BOT_TOKEN, "mood": "cheerful1" });
+    // Switched off, so that nothing calls Telegram.
+    rig.site.config["channels"]["telegram"] =
+        json!({ "enabled": false, "botToken": BOT_TOKEN, "mood": "cheerful1" });
     let added = rig.site.run_with_input(&["auth", "add", "anthropic"], STORED_KEY).await;
     assert_eq!(added.code, 0, "{added:?}");
     rig.site.start().await;

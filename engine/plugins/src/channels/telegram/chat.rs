@@ -4,7 +4,7 @@ use clawtrail_sdk::schemas::{Amendment, ExternalId, Inbound, Peer, PeerKind, Top
 use serde::Deserialize;
 
 /// Messages outside any other topic of a forum are in this one.
-const GENERAL_TOPIC: i64 = 1;
+pub(super) const GENERAL_TOPIC: i64 = 1;
 
 /// Where a message was written, in Telegram's terms.
 #[derive(Debug, Clone, Copy, Deserialize)]
