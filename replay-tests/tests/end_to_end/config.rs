@@ -45,7 +45,7 @@ async fn each_sample_is_served_as_notepad_saves_it_and_its_warnings_are_told_onc
     let names = ["current-personal.json5", "large-team.json5", "older-list-style.json5"];
     for (earlier, name) in names.into_iter().enumerate() {
         let text = fs::read_to_string(samples.join(name)).unwrap().replace('\n', "\r\n");
-        let text = text.replace("appToken:", &format!("{api_root} appToken:"));
+        let text = text.replace("botToken:", &format!("{api_root} botToken:"));
         fs::write(beside_config(&site, "sample.json5"), format!("\u{feff}{text}")).unwrap();
         site.start().await;
         site.stop().await;

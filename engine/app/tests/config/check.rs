@@ -64,7 +64,7 @@ fn a_binding_that_can_never_match_and_an_account_that_needs_one_are_warnings() {
     { type: "acp", agentId: "b", match: { channel: "telegram", accountId: "shop" } },
   ],
   channels: { defaults: { groupPolicy: "open" }, telegram: { accounts: {
-    shop: {}, home: {}, old: { enabled: false } } } },
+    shop: { botToken: "1:key" }, home: { botToken: "2:key" }, old: { enabled: false } } } },
 }"#,
     )
     .check(&[]);
@@ -81,7 +81,7 @@ fn a_binding_that_can_never_match_and_an_account_that_needs_one_are_warnings() {
             ("main.json5:12 channels.telegram.accounts.home", "there is no default agent"),
         ],
     );
-    assert_eq!(checked.ignored, ["channels.telegram"]);
+    assert_eq!(checked.ignored, [""; 0]);
 }
 
 #[test]
@@ -89,8 +89,8 @@ fn each_account_is_judged_by_the_settings_in_force_for_it() {
     let checked = Folder::with(&format!(
         r#"{{ {AGENTS}, session: {{ dmScope: "main" }}, channels: {{ telegram: {{
   dmPolicy: "allowlist", accounts: {{
-    default: {{ allowFrom: [1] }},
-    second: {{}},
+    default: {{ botToken: "1:key", allowFrom: [1] }},
+    second: {{ botToken: "2:key" }},
 }} }} }} }}"#
     ))
     .check(&[]);

@@ -56,7 +56,7 @@ fn what_is_missing_is_an_error_only_where_it_is_needed() {
   models: {{ providers: {{ local: {{ baseUrl: "http://${{NO}}/v1" }} }} }},
   channels: {{
     slack: {{ enabled: false, botToken: "${{NO}}" }},
-    telegram: {{ botToken: "${{NO}}", dmPolicy: "allowlist", allowFrom: ["${{NO}}"] }},
+    signal: {{ account: "${{NO}}", dmPolicy: "allowlist", allowFrom: ["${{NO}}"] }},
     webhook: {{ deliverTo: "http://127.0.0.1:9/", accounts: {{
       off: {{ enabled: false, token: "${{NO}}" }},
       on: {{ token: "${{NO}}" }},

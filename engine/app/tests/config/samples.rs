@@ -33,7 +33,7 @@ fn each_sample_passes_and_reads_the_same_when_saved_by_notepad() {
 }
 
 #[test]
-fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
+fn what_is_done_differently_is_said_and_a_topic_keeps_its_routing() {
     let folder = Folder::with(&sample("large-team.json5")).and(".env", &sample("variables.env"));
     let checked = folder.check(&[]);
     assert_lines(
@@ -50,7 +50,7 @@ fn what_is_done_differently_is_said_and_a_channel_we_lack_keeps_its_routing() {
             ("main.json5:225 channels.whatsapp.accounts.nl", "WhatsApp Web"),
         ],
     );
-    assert!(checked.ignored.contains(&"channels.telegram".to_owned()));
+    assert!(!checked.ignored.contains(&"channels.telegram".to_owned()));
     let config = json!(read_leniently(&folder.path(MAIN)).unwrap());
     let group = &config["channels"]["telegram"]["accounts"]["default"]["groups"]["-1009000000301"];
     assert_eq!(group["topics"]["12"]["agentId"], "customs");

@@ -43,7 +43,7 @@ fn a_restriction_that_would_not_hold_is_an_error() {
     subagents: { deny: ["exec"], tools: { deny: ["gatewy"] } },
     exec: { mode: "ask", ask: "always", allowlist: ["[a", { pattern: "git", argPattern: "(" }] },
   },
-  channels: { telegram: { groups: { g: { topics: { 7: { tools: { deny: ["wirte"] } } } } } } },
+  channels: { telegram: { botToken: "1:key", groups: { g: { topics: { 7: { tools: { deny: ["wirte"] } } } } } } },
   approvals: { exec: { enabled: true, agentFilter: ["mian"] } },
 }"#,
     );
@@ -84,6 +84,7 @@ fn what_is_done_differently_gets_a_warning_that_says_how() {
   },
   session: { dmScope: "main" },
   channels: { signal: { groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
+  channels: { telegram: { botToken: "1:key", groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
   approvals: { exec: { enabled: true, targets: [{ channel: "slack", to: "U1" }] } },
 }"#,
     );
