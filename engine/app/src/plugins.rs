@@ -14,6 +14,7 @@ use clawtrail_core::{
     ChannelRule, ProviderRule, Rules, Surroundings, ToolRule, session_tool_names,
 };
 use clawtrail_plugins::channels::{Slack, Telegram, Webhook, WhatsApp};
+use clawtrail_plugins::channels::{Discord, Webhook};
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
 use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;
@@ -72,6 +73,7 @@ impl Catalog {
         catalog.add_provider("anthropic-messages", AnthropicMessages::new);
         catalog.add_channel("slack", Slack::new);
         catalog.add_channel("telegram", Telegram::new);
+        catalog.add_channel("discord", Discord::new);
         catalog.add_channel("webhook", Webhook::new);
         catalog.add_channel("whatsapp", WhatsApp::new);
         catalog.add_tool(Exec::new(settings.state_dir.sandboxes()));

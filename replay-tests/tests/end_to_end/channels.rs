@@ -2,6 +2,7 @@
 
 mod bot;
 mod crashes;
+mod discord;
 mod health;
 mod slack;
 mod talk;

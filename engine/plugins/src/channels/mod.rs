@@ -1,3 +1,4 @@
+mod discord;
 mod markup;
 mod slack;
 mod telegram;
@@ -7,5 +8,7 @@ mod wire;
 
 pub use slack::Slack;
 pub use telegram::{Telegram, TelegramChat, TelegramChatType};
+pub use discord::Discord;
+pub use telegram::{TelegramChat, TelegramChatType};
 pub use webhook::Webhook;
 pub use whatsapp::WhatsApp;
