@@ -46,6 +46,7 @@ async fn each_sample_is_served_as_notepad_saves_it_and_its_warnings_are_told_onc
     for (earlier, name) in names.into_iter().enumerate() {
         let text = fs::read_to_string(samples.join(name)).unwrap().replace('\n', "\r\n");
         let text = text.replace("botToken:", &format!("{api_root} botToken:"));
+        let text = text.replace("discord: {", &format!("discord: {{ {api_root}"));
         fs::write(beside_config(&site, "sample.json5"), format!("\u{feff}{text}")).unwrap();
         site.start().await;
         site.stop().await;
