@@ -13,8 +13,7 @@ use std::sync::Arc;
 use clawtrail_core::{
     ChannelRule, ProviderRule, Rules, Surroundings, ToolRule, session_tool_names,
 };
-use clawtrail_plugins::channels::{Slack, Telegram, Webhook, WhatsApp};
-use clawtrail_plugins::channels::{Discord, Webhook};
+use clawtrail_plugins::channels::{Discord, Slack, Telegram, Webhook, WhatsApp};
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
 use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;

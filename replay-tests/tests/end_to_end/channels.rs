@@ -4,6 +4,7 @@ mod bot;
 mod crashes;
 mod discord;
 mod health;
+mod linked;
 mod slack;
 mod talk;
 mod telegram;

@@ -148,3 +148,14 @@ fn plugins_decides_which_channels_load_and_deny_wins() {
     assert_lines(&checked.warnings, &[("main.json5:1 plugins.deny", "scripted is still called")]);
     assert_eq!(checked.ignored, ["plugins.entries.memory"]);
 }
+
+#[test]
+fn two_bots_cannot_share_a_webhook_address() {
+    let folder = Folder::with(
+        r#"{ agents: { defaults: { model: "scripted/echo" } }, channels: { telegram: {
+  webhookUrl: "https://bot.example/in", webhookSecret: "made-up-secret",
+  accounts: { a: { botToken: "1:key" }, b: { botToken: "2:key" } } } } }"#,
+    );
+    let expected = [("main.json5:3 channels.telegram.accounts.b", "/channels/telegram/b")];
+    assert_lines(&folder.check(&[]).errors, &expected);
+}

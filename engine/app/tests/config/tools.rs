@@ -84,7 +84,6 @@ fn what_is_done_differently_gets_a_warning_that_says_how() {
   },
   session: { dmScope: "main" },
   channels: { signal: { groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
-  channels: { telegram: { botToken: "1:key", groups: { g: { toolsBySender: { 1: { deny: ["exec"] } } } } } },
   approvals: { exec: { enabled: true, targets: [{ channel: "slack", to: "U1" }] } },
 }"#,
     );

@@ -24,9 +24,8 @@ pub(super) fn question(
     patience: Duration,
 ) -> String {
     let shown = format!("{}$ {}", visible(&command.workdir), visible(&command.text));
-    // In a fence, no platform takes any of it for markup.
-    let longest_run = shown.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
+    // In a fence, no platform takes any of it for markup. Some end one at any three backticks.
+    let shown = shown.replace("``", r"`\u{60}");
     let (place, minutes) = (command.place, patience.as_secs().div_ceil(60));
     let (sender, served) =
         if origin.owner { ("an owner", "owners") } else { ("someone who is no owner", "anyone") };
@@ -34,7 +33,7 @@ pub(super) fn question(
     let channel = &origin.reply_to.channel;
     format!(
         "For {sender}, in the chat `{chat}` on {channel}, the agent {agent} asks to run this {place}:\n\
-         {fence}\n{shown}\n{fence}\n\
+         ```\n{shown}\n```\n\
          An approver may answer within {minutes} min. \"Always\" lets {served} run this very command.\n\
          /approve {id} allow-once\n/approve {id} allow-always\n/approve {id} deny"
     )

@@ -106,6 +106,13 @@ fn what_is_always_allowed_for_an_owners_work_is_not_for_a_guests() {
 }
 
 #[test]
+fn a_command_cannot_end_the_code_block_that_shows_it() {
+    let mut world = World::new(json!({ "approvals": { "exec": { "enabled": true } } }));
+    propose(&mut world, "a", "echo ````` ||hidden||");
+    assert!(world.replies()[0].contains(r"$ echo `\u{60}`\u{60}` ||hidden||"));
+}
+
+#[test]
 fn a_session_filter_keeps_other_sessions_requests_out_of_the_chats() {
     for (filter, told) in [(":guest$", 1), ("direct:guest", 1), ("discord", 0)] {
         let chats = json!({ "exec": { "enabled": true, "sessionFilter": [filter] } });

@@ -1,7 +1,7 @@
 //! Fakes of the chat platforms. Each speaks its platform's protocol and enforces its limits.
 
-mod slack;
 pub mod discord;
+mod slack;
 mod stage;
 pub mod telegram;
 pub mod whatsapp;
