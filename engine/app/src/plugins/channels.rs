@@ -150,11 +150,31 @@ impl SetUp<'_> {
         if !channel.accounts.contains_key(&default)
             && let Ok(station) = self.maker.station(&default, &shared)
             && with_same_login(&accounts, &station).is_none()
+            && !self.is_login_disabled(&station)
         {
             check_dm_policy(&shared, &key, self.report);
             accounts.insert(default, station);
         }
         (!accounts.is_empty()).then_some(Accounts::Listed(accounts))
+    }
+
+    /// Whether a disabled account signs in as `shared` does, or may.
+    fn is_login_disabled(&mut self, shared: &Station) -> bool {
+        let Some(login) = shared.platform.login else { return false };
+        let channel = self.channel;
+        let mut disabled = channel.accounts.iter().filter(|(_, own)| own.enabled == Some(false));
+        disabled.any(|(id, _)| match self.maker.station(id, &channel.for_account(id)) {
+            Ok(station) => station.platform.login == Some(login),
+            Err(_) => {
+                let fault = Fault::warning(
+                    "its settings are faulty, so it may be the channel's own bot, and no `default` \
+                     account is made",
+                    "correct or remove it, or list `default` under `accounts`",
+                );
+                self.report.add(&self.key.join("accounts").join(id), fault);
+                true
+            }
+        })
     }
 
     fn station(

@@ -159,3 +159,27 @@ fn two_bots_cannot_share_a_webhook_address() {
     let expected = [("main.json5:3 channels.telegram.accounts.b", "/channels/telegram/b")];
     assert_lines(&folder.check(&[]).errors, &expected);
 }
+
+#[test]
+fn a_disabled_bot_does_not_come_back_as_the_default_account() {
+    // Only an account that is made is faulted for this policy.
+    let check = |own: &str| {
+        let shared = r#"botToken: "1:a", dmPolicy: "open", allowFrom: [1, 2]"#;
+        let main = format!(r#"enabled: false, dmPolicy: "allowlist", allowFrom: [1], {own}"#);
+        config(&format!(
+            "channels: {{ telegram: {{ {shared}, accounts: {{ main: {{ {main} }} }} }} }}"
+        ))
+        .check(&[])
+    };
+    for same_bot in ["", r#"botToken: "1:b""#] {
+        let checked = check(same_bot);
+        assert_lines(&checked.errors, &[]);
+        assert_lines(&checked.warnings, &[]);
+    }
+    let faulty = check(r#"webhookUrl: "https://bot.example/in""#);
+    assert_lines(&faulty.errors, &[]);
+    assert_lines(&faulty.warnings, &[("main.json5:1 channels.telegram.accounts.main", "default")]);
+
+    let is_made = [("main.json5:1 channels.telegram.allowFrom", "admits everyone")];
+    assert_lines(&check(r#"botToken: "2:a""#).errors, &is_made);
+}
