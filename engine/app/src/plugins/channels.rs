@@ -155,7 +155,29 @@ impl SetUp<'_> {
             check_dm_policy(&shared, &key, self.report);
             accounts.insert(default, station);
         }
+        self.check_webhook_addresses(accounts.keys().collect());
         (!accounts.is_empty()).then_some(Accounts::Listed(accounts))
+    }
+
+    /// The address says which account a request is for, so a shared one would mix their messages.
+    fn check_webhook_addresses(&mut self, mut accounts: Vec<&AccountId>) {
+        // An unlisted `default` comes first, as it has no section to be blamed in.
+        accounts.sort_by_key(|account| self.channel.accounts.contains_key(*account));
+        let mut taken = Vec::new();
+        for account in accounts {
+            let mut in_force = self.channel.for_account(account);
+            let url = in_force.settings.remove("webhookUrl").filter(|url| !url.is_null());
+            let Some(url) = url else { continue };
+            if let Some((other, _)) = taken.iter().find(|(_, theirs)| *theirs == url) {
+                let path = format!("/channels/{}/{account}", self.id);
+                let fault = Fault::error(
+                    format!("the account {other} has the same webhookUrl"),
+                    format!("give it a webhookUrl of its own, which leads to {path}"),
+                );
+                self.report.add(&self.key.join("accounts").join(account), fault);
+            }
+            taken.push((account, url));
+        }
     }
 
     /// Whether a disabled account signs in as `shared` does, or may.

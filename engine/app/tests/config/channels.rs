@@ -158,6 +158,13 @@ fn two_bots_cannot_share_a_webhook_address() {
     );
     let expected = [("main.json5:3 channels.telegram.accounts.b", "/channels/telegram/b")];
     assert_lines(&folder.check(&[]).errors, &expected);
+
+    let beside_default = config(
+        r#"channels: { telegram: { botToken: "1:key", accounts: { b: { botToken: "2:key" } },
+        webhookUrl: "https://bot.example/in", webhookSecret: "made-up-secret" } }"#,
+    );
+    let expected = [("main.json5:1 channels.telegram.accounts.b", "the account default")];
+    assert_lines(&beside_default.check(&[]).errors, &expected);
 }
 
 #[test]

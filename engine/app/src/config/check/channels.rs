@@ -11,7 +11,6 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     for (id, channel) in enabled_channels(config) {
         let key = Key::new("channels").join(id);
         check_names(config, channel, &key, report);
-        check_webhook_addresses(id, channel, report);
         for (account_key, account, in_force) in accounts(id, channel) {
             if let Some(own) = channel.accounts.get(&account) {
                 check_names(config, own, &account_key, report);
@@ -55,20 +54,6 @@ pub(crate) fn is_whatsapp_web(channel: &ChannelId, account: &ChannelConfig) -> b
     let of_cloud_api = ["phoneNumberId", "accessToken"];
     channel.as_str() == "whatsapp"
         && !of_cloud_api.iter().any(|it| account.settings.contains_key(*it))
-}
-
-/// The address says which account a request is for, so a shared one would mix their messages.
-fn check_webhook_addresses(id: &ChannelId, channel: &ChannelConfig, report: &mut Report) {
-    let mut taken = Vec::new();
-    for (key, account, in_force) in accounts(id, channel) {
-        let Some(url) = in_force.settings.get("webhookUrl").cloned() else { continue };
-        if taken.contains(&url) {
-            let cure =
-                format!("give it a webhookUrl of its own, which leads to /channels/{id}/{account}");
-            report.add(&key, Fault::error("another account has the same webhookUrl", cure));
-        }
-        taken.push(url);
-    }
 }
 
 fn check_owners(config: &Config, report: &mut Report) {
