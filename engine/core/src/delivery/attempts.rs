@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use clawtrail_projections::{Delivery, DeliveryStep};
 use clawtrail_schemas::events::{
-    DeliveryDismissed, DeliveryExpired, DeliveryFailed, DeliveryInterrupted, DeliveryRetried,
-    DeliverySent, DeliveryStarted, SendFailure,
+    ChannelState, DeliveryDismissed, DeliveryExpired, DeliveryFailed, DeliveryInterrupted,
+    DeliveryRetried, DeliverySent, DeliveryStarted, SendFailure,
 };
 use clawtrail_schemas::step::{SendError, Sent};
 use clawtrail_schemas::{Account, Address, Content, Event, Seq, Timestamp};
@@ -16,6 +16,8 @@ use crate::{Receipt, Report, Sending, Work, channel};
 
 /// After each failure that may pass; the last repeats. A send cut off by a restart is no failure.
 const RETRY_WAITS_MS: [u64; 6] = [400, 1_000, 5_000, 25_000, 120_000, 300_000];
+/// Of `clawtrail.channelRetryMs`. The only repeat must outlast the trouble that called for it.
+const REPEAT_WAIT_FACTOR: u32 = 5;
 /// A platform that says to wait for no time must not be asked in a tight loop.
 const WAIT_MIN: Duration = Duration::from_millis(100);
 const DEAD_FOR: Duration = Duration::from_hours(7 * 24);
@@ -27,14 +29,13 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
     let subject = Subject::Delivery(id);
     match delivery.step {
         DeliveryStep::Sending
-            if state.is_orphan(delivery.last) && is_repeated_enough(trail, &delivery) =>
+            if state.is_orphan(delivery.last) && is_on_last_repeat(trail, &delivery) =>
         {
             let error = SendError::new(SendFailure::Unknown, "a restart cut off its repeat too");
             done(trail, id, delivery.last, Err(error));
         }
         DeliveryStep::Sending if state.is_orphan(delivery.last) => {
-            let possible_duplicate =
-                trail.engine.rules.channel(&delivery.address.channel).repeats_show;
+            let possible_duplicate = repeats_show(trail, &delivery);
             let interrupted = DeliveryInterrupted {
                 delivery: id,
                 attempt: delivery.attempts,
@@ -52,13 +53,15 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
         }
         DeliveryStep::Waiting { .. }
             if state.deliveries.first_for(&delivery.address) != Some(id) => {}
-        DeliveryStep::Waiting { .. } if is_held(trail, &delivery.address) => {
+        DeliveryStep::Waiting { .. }
+            if is_held(trail, &delivery.address) || awaits_connection(trail, &delivery) =>
+        {
             trail.engine.agenda.wake_at(subject, expiry)
         }
         DeliveryStep::Waiting { not_before } if not_before > trail.now => {
             trail.engine.agenda.wake_at(subject, not_before.min(expiry))
         }
-        DeliveryStep::Waiting { .. } => hurry(trail, id),
+        DeliveryStep::Waiting { .. } => start(trail, id),
         DeliveryStep::Dead { .. } if dismissal > trail.now => {
             trail.engine.agenda.wake_at(subject, dismissal)
         }
@@ -73,13 +76,26 @@ pub(super) fn is_held(trail: &Trail, address: &Address) -> bool {
     health.is_some_and(|health| health.holds_sends())
 }
 
+fn repeats_show(trail: &Trail, delivery: &Delivery) -> bool {
+    trail.engine.rules.channel(&delivery.address.channel).repeats_show
+}
+
 /// Where a repeat shows, a part that may have arrived is sent once more and no oftener.
-fn is_repeated_enough(trail: &Trail, delivery: &Delivery) -> bool {
-    delivery.doubts > 0 && trail.engine.rules.channel(&delivery.address.channel).repeats_show
+fn is_on_last_repeat(trail: &Trail, delivery: &Delivery) -> bool {
+    delivery.doubts > 0 && repeats_show(trail, delivery)
+}
+
+/// The only repeat is not spent on a platform that is known to be in trouble.
+fn awaits_connection(trail: &Trail, delivery: &Delivery) -> bool {
+    let Address { channel, account_id, .. } = &delivery.address;
+    let health = trail.state().channels.get(channel, account_id);
+    is_on_last_repeat(trail, delivery) && health.is_some_and(|health| health.failure.is_some())
 }
 
 /// What has waited for the account need wait no longer.
 pub(crate) fn account_is_back(trail: &mut Trail, account: &Account) {
+    let health = trail.state().channels.of(account);
+    let is_connected = health.is_some_and(|health| health.state == ChannelState::Connected);
     let deliveries = &trail.state().deliveries;
     let is_next = |id: &Seq, address: &Address| {
         address.account() == *account && deliveries.first_for(address) == Some(*id)
@@ -87,27 +103,27 @@ pub(crate) fn account_is_back(trail: &mut Trail, account: &Account) {
     let next = deliveries.iter().filter(|(id, delivery)| is_next(id, &delivery.address));
     for id in next.map(|(id, _)| *id).collect::<Vec<_>>() {
         trail.engine.agenda.wake(Subject::Delivery(id));
-        hurry(trail, id);
+        if is_connected { start(trail, id) } else { hurry(trail, id) }
+    }
+}
+
+/// Cuts a wait short on a mere hope, which is too little for a part's last repeat.
+pub(super) fn hurry(trail: &mut Trail, id: Seq) {
+    if trail.state().deliveries.get(id).is_some_and(|it| !is_on_last_repeat(trail, it)) {
+        start(trail, id);
     }
 }
 
 /// Starts an attempt now, unless one is in flight, it is too late, or the platform has said to wait.
-pub(super) fn hurry(trail: &mut Trail, id: Seq) {
+fn start(trail: &mut Trail, id: Seq) {
     let may_start = |delivery: &&Delivery| {
         let DeliveryStep::Waiting { not_before } = delivery.step else { return false };
         (not_before <= trail.now || !delivery.is_rate_limited)
             && expiry(trail, delivery) > trail.now
     };
     let Some(delivery) = trail.state().deliveries.get(id).filter(may_start) else { return };
-    record(
-        trail,
-        id,
-        draft(
-            delivery,
-            delivery.last,
-            DeliveryStarted { delivery: id, attempt: delivery.attempts + 1 },
-        ),
-    );
+    let started = DeliveryStarted { delivery: id, attempt: delivery.attempts + 1 };
+    record(trail, id, draft(delivery, delivery.last, started));
     send(trail, id);
 }
 
@@ -146,10 +162,10 @@ pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<Sent, S
         }
         Err(error) => error,
     };
-    let usual = RETRY_WAITS_MS[(delivery.failures as usize).min(RETRY_WAITS_MS.len() - 1)];
-    let wait = retry_after.map_or(Duration::from_millis(usual), |it| it.clamp(WAIT_MIN, DEAD_FOR));
+    let usual = usual_wait(trail, delivery, reason);
+    let wait = retry_after.map_or(usual, |it| it.clamp(WAIT_MIN, DEAD_FOR));
     let is_dead = reason == SendFailure::Rejected
-        || (reason == SendFailure::Unknown && is_repeated_enough(trail, delivery));
+        || (reason == SendFailure::Unknown && is_on_last_repeat(trail, delivery));
     let failed = DeliveryFailed {
         delivery: id,
         attempt,
@@ -161,6 +177,15 @@ pub(crate) fn done(trail: &mut Trail, id: Seq, step: Seq, result: Result<Sent, S
     if reason == SendFailure::Unauthorized {
         channel::refuse_credentials(trail, &account, step, failed);
     }
+}
+
+fn usual_wait(trail: &Trail, delivery: &Delivery, reason: SendFailure) -> Duration {
+    if reason == SendFailure::Unknown && repeats_show(trail, delivery) {
+        let first = Duration::from_millis(trail.config().clawtrail.channel_retry_ms.get().into());
+        return first * REPEAT_WAIT_FACTOR;
+    }
+    let rung = (delivery.failures as usize).min(RETRY_WAITS_MS.len() - 1);
+    Duration::from_millis(RETRY_WAITS_MS[rung])
 }
 
 pub(crate) fn report(trail: &mut Trail, report: Report) -> Receipt {

@@ -188,6 +188,39 @@ fn where_a_repeat_would_show_a_send_in_doubt_is_repeated_once() {
     );
 }
 
+/// A connected account, whose first send has got no answer.
+fn with_a_send_in_doubt() -> World {
+    let mut world = World::new(config(json!({})));
+    connect(&mut world, 1);
+    reply(&mut world, "one");
+    fail_send(&mut world, SendError::new(SendFailure::Unknown, "500"));
+    world
+}
+
+#[test]
+fn the_only_repeat_waits_out_a_blip_even_if_the_person_writes_again() {
+    let mut world = with_a_send_in_doubt();
+    reply(&mut world, "two");
+    world.pass(24);
+    assert_eq!(sending(&world), None);
+    world.pass(1);
+    assert_eq!(world.content(sending(&world).unwrap().text).text(), "one");
+}
+
+#[test]
+fn the_only_repeat_waits_for_a_lost_connection_and_goes_as_soon_as_that_is_back() {
+    for failed_tries in [1, 4] {
+        let mut world = with_a_send_in_doubt();
+        for _ in 0..failed_tries {
+            lose(&mut world, ConnectionFailure::Unavailable);
+        }
+        reply(&mut world, "two");
+        assert_eq!(sending(&world), None);
+        connect(&mut world, 1);
+        assert_eq!(world.content(sending(&world).unwrap().text).text(), "one");
+    }
+}
+
 #[test]
 fn someone_whose_message_finds_the_queue_full_is_told_once() {
     let mut changes = config(json!({}));
