@@ -44,15 +44,16 @@ impl Station {
 
     pub async fn send(&self, outbound: Outbound<'_>) -> Result<Sent, SendError> {
         let attempt = async {
-            let _slot = self.send_slots.acquire().await;
             let late = |_| SendError::new(SendFailure::Unknown, "the channel did not answer");
             timeout(SEND_TIMEOUT, self.plugin.send(outbound)).await.map_err(late).flatten()
         };
         // An account that keeps no connection is the user's own system, which needs no pacing.
-        match self.platform.login {
-            Some(_) => self.pacer.in_turn(&outbound.address.to, attempt).await,
-            None => attempt.await,
+        if self.platform.login.is_none() {
+            let _slot = self.send_slots.acquire().await;
+            return attempt.await;
         }
+        let _slot = self.send_slots.try_acquire().map_err(|_| self.pacer.hand_back())?;
+        self.pacer.in_turn(&outbound.address.to, attempt).await
     }
 
     /// Never returns. A sign that has begun goes out even if the future is dropped.

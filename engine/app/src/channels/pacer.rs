@@ -1,4 +1,7 @@
 //! Keeping one account's sends as far apart as its platform asks.
+//!
+//! To the core, a send that waits here is in flight: it cannot be stopped, and a crash leaves it in
+//! doubt. So one whose turn is not near is handed back, and the core keeps the wait.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -7,8 +10,10 @@ use clawtrail_schemas::ExternalId;
 use clawtrail_schemas::step::{SendError, Sent};
 use foldhash::HashMap;
 use tokio::sync::Mutex as Queue;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
+/// A little over the second that most chats ask for between two messages.
+const WAIT_MAX: Duration = Duration::from_millis(1250);
 /// The core keeps a longer wait for the send that was refused. Others then ask again.
 const HOLD_MAX: Duration = Duration::from_mins(10);
 const CHATS_KEPT: usize = 1024;
@@ -20,12 +25,20 @@ pub(super) struct Pacer {
     chats: Mutex<HashMap<ExternalId, Arc<Queue<Instant>>>>,
     /// After a refusal that holds for all chats.
     held_until: Mutex<Instant>,
+    /// When the last send that found the account busy is to come back.
+    last_return: Mutex<Instant>,
 }
 
 impl Pacer {
     pub fn new(interval: Duration) -> Self {
         let now = Instant::now();
-        Self { interval, account: now.into(), chats: Mutex::default(), held_until: now.into() }
+        Self {
+            interval,
+            account: now.into(),
+            chats: Mutex::default(),
+            held_until: now.into(),
+            last_return: now.into(),
+        }
     }
 
     pub fn is_held(&self) -> bool {
@@ -38,10 +51,16 @@ impl Pacer {
         chat: &ExternalId,
         send: impl Future<Output = Result<Sent, SendError>>,
     ) -> Result<Sent, SendError> {
-        let chat = self.queue_of(chat);
-        let mut chat = chat.lock().await;
+        let (chat, deadline) = (self.queue_of(chat), Instant::now() + WAIT_MAX);
+        let mut chat = timeout_at(deadline, chat.lock()).await.map_err(|_| self.hand_back())?;
+        if *chat > deadline {
+            return Err(not_before(*chat));
+        }
+        if self.held_until() > deadline {
+            return Err(self.hand_back());
+        }
         sleep_until(*chat).await;
-        self.wait_for_account().await;
+        timeout_at(deadline, self.wait_for_account()).await.map_err(|_| self.hand_back())?;
 
         let outcome = send.await;
         let pause = match &outcome {
@@ -54,6 +73,14 @@ impl Pacer {
             *held_until = (*chat).max(*held_until);
         }
         outcome
+    }
+
+    /// Each gets a time of its own, or a crowd would be handed back again and again.
+    pub fn hand_back(&self) -> SendError {
+        let earliest = self.held_until().max(Instant::now() + WAIT_MAX);
+        let mut last = self.last_return.lock().unwrap_or_else(PoisonError::into_inner);
+        *last = earliest.max(*last + self.interval);
+        not_before(*last)
     }
 
     async fn wait_for_account(&self) {
@@ -83,32 +110,59 @@ impl Pacer {
     }
 }
 
+fn not_before(time: Instant) -> SendError {
+    let wait = time.saturating_duration_since(Instant::now());
+    SendError::rate_limited(wait, "nothing was sent yet, to keep within the platform's limits")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// When each send began, in milliseconds from the first.
-    async fn times(sends: Vec<(u64, Result<Sent, SendError>)>) -> Vec<u128> {
-        let (pacer, began) = (Pacer::new(Duration::from_millis(10)), Instant::now());
+    const SECOND: Duration = Duration::from_secs(1);
+
+    /// When each send began, or else is to come back, in milliseconds from the first.
+    async fn times(sends: Vec<(u64, Result<Sent, SendError>)>) -> Vec<Result<u128, u128>> {
+        let (pacer, began) = (Pacer::new(Duration::from_millis(20)), Instant::now());
         let send = async |(chat, outcome): (u64, _)| {
-            let mut at = 0;
+            let mut at = None;
             let attempt = async {
-                at = began.elapsed().as_millis();
+                at = Some(began.elapsed().as_millis());
                 outcome
             };
-            let _ = pacer.in_turn(&chat.into(), attempt).await;
-            at
+            let outcome = pacer.in_turn(&chat.into(), attempt).await;
+            at.ok_or_else(|| {
+                (began.elapsed() + outcome.unwrap_err().retry_after.unwrap()).as_millis()
+            })
         };
         futures_util::future::join_all(sends.into_iter().map(send)).await
     }
 
+    fn sent(pause: Duration) -> Result<Sent, SendError> {
+        Ok(Sent { pause, ..Sent::default() })
+    }
+
+    fn refused_for_all(wait: Duration) -> Result<Sent, SendError> {
+        Err(SendError { is_account_wide: true, ..SendError::rate_limited(wait, "") })
+    }
+
     #[tokio::test(start_paused = true)]
     async fn a_chats_pause_holds_up_no_other_chat_and_an_accounts_holds_up_all() {
-        let second = Duration::from_secs(1);
-        let sent = || Ok(Sent { pause: second, ..Sent::default() });
-        assert_eq!(times(vec![(1, sent()), (1, sent()), (2, sent())]).await, [0, 1000, 10]);
+        let sends = vec![(1, sent(SECOND)), (1, sent(SECOND)), (2, sent(SECOND))];
+        assert_eq!(times(sends).await, [Ok(0), Ok(1000), Ok(20)]);
+        let sends = vec![(1, refused_for_all(SECOND)), (2, sent(SECOND))];
+        assert_eq!(times(sends).await, [Ok(0), Ok(1000)]);
+    }
 
-        let refused = SendError { is_account_wide: true, ..SendError::rate_limited(second, "") };
-        assert_eq!(times(vec![(1, Err(refused)), (2, sent())]).await, [0, 1000]);
+    #[tokio::test(start_paused = true)]
+    async fn a_send_whose_turn_is_not_near_is_handed_back_with_a_time_of_its_own() {
+        let sends = vec![(1, sent(3 * SECOND)), (1, sent(SECOND))];
+        assert_eq!(times(sends).await, [Ok(0), Err(3000)]);
+        let sends = vec![(1, refused_for_all(30 * SECOND)), (2, sent(SECOND)), (3, sent(SECOND))];
+        assert_eq!(times(sends).await, [Ok(0), Err(30_000), Err(30_020)]);
+
+        let mut crowd = times((0..65).map(|chat| (chat, sent(SECOND))).collect()).await;
+        crowd.sort();
+        assert_eq!(crowd[62..], [Ok(1240), Err(2500), Err(2520)]);
     }
 }

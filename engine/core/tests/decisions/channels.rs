@@ -176,6 +176,20 @@ fn a_rate_limit_is_waited_out_even_if_the_person_writes_again() {
 }
 
 #[test]
+fn a_send_that_waits_for_its_turn_is_held_by_a_stop_and_left_in_no_doubt_by_a_crash() {
+    let mut world = World::new(config(json!({})));
+    reply(&mut world, "one");
+    fail_send(&mut world, SendError::rate_limited(Duration::from_secs(3), "not its turn"));
+    world.operate(Operation::StopChannel("chat".parse().unwrap(), None));
+    world.crash();
+    world.pass(60);
+    assert_eq!(sending(&world), None);
+    world.operate(Operation::StartChannel("chat".parse().unwrap(), None));
+    assert!(sending(&world).is_some());
+    assert_eq!(world.facts("delivery.interrupted", "attempt"), json!([]));
+}
+
+#[test]
 fn where_a_repeat_would_show_a_send_in_doubt_is_repeated_once() {
     let mut world = World::new(config(json!({})));
     reply(&mut world, "one");

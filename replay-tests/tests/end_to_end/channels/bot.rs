@@ -122,6 +122,14 @@ impl<P: FakePlatform> Bot<P> {
             .await
     }
 
+    /// The first `delivery.failed` with this reason. Pacing may add others at any time.
+    pub async fn fails_as(&self, reason: &str) -> Value {
+        until(reason, async || {
+            self.facts("delivery.failed").await.into_iter().find(|it| it["reason"] == reason)
+        })
+        .await
+    }
+
     /// What must hold at the end of every test.
     pub async fn finish(&self) {
         self.rig.site.settle().await;

@@ -140,8 +140,7 @@ async fn long_approval(bot: &Bot) {
 async fn unknown_channel(bot: &Bot) {
     let send = json!({ "channel": "slack", "to": "channel:C0NONE", "message": "a", "idempotencyKey": "k" });
     bot.rig.site.rpc().await.call::<Value>("send", send).await.unwrap();
-    bot.has_logged("delivery.failed", 1).await;
-    assert_eq!(bot.facts("delivery.failed").await[0]["reason"], "rejected");
+    bot.fails_as("rejected").await;
     assert!(bot.rig.site.run(&["export"]).await.out.contains("invite the app"));
 }
 

@@ -88,12 +88,13 @@ async fn groups<P: FakePlatform>(bot: &Bot<P>) {
 
 async fn rate_limit<P: FakePlatform>(bot: &Bot<P>) {
     bot.rig.site.settle().await;
+    let before = bot.facts("delivery.failed").await.len();
     bot.stage.rate_limit_next_send(Duration::from_secs(1));
     bot.platform.write(Written::direct(Person(9), "first"));
-    bot.has_logged("delivery.failed", 1).await;
+    bot.has_logged("delivery.failed", before + 1).await;
     bot.round_trip(Person(9), "second").await;
     assert_eq!(bot.shown_to(Person(9)), ["Heard first", "Heard second"]);
-    assert_eq!(bot.facts("delivery.failed").await[0]["reason"], "rate_limited");
+    assert_eq!(bot.facts("delivery.failed").await[before]["reason"], "rate_limited");
 }
 
 pub async fn a_stranger_is_paired_and_only_an_owners_button_approves<P: FakePlatform>() {

@@ -69,14 +69,15 @@ async fn moved_group(bot: &Bot) {
     bot.sees(Room::Group, "Moved").await;
     bot.sees(Room::Group, "Paced").await;
     assert!(began.elapsed() >= Duration::from_secs(3), "a group takes 20 messages a minute");
+    let log = bot.rig.site.run(&["export"]).await.out;
+    assert!(log.contains("nothing was sent yet"), "so long a wait is the core's to keep");
 }
 
 async fn blocked(bot: &Bot) {
     bot.platform.block_bot(Person(4));
     bot.platform.write(Written::direct(Person(4), "goodbye"));
-    bot.has_logged("delivery.failed", 1).await;
-    let failed = &bot.facts("delivery.failed").await[0];
-    assert!(failed["reason"] == "rejected" && failed["retryAt"].is_null(), "{failed}");
+    let failed = bot.fails_as("rejected").await;
+    assert!(failed["retryAt"].is_null(), "{failed}");
 }
 
 /// The press is answered, although its data is no approval and goes no further.
