@@ -41,13 +41,12 @@ pub(super) async fn run(
     line: &dyn Line,
 ) -> Result<Infallible, ConnectionError> {
     telegram.api.tell("deleteWebhook", &json!({ "drop_pending_updates": false })).await?;
+    // Only a poll shows that polling works, so the first does not wait for news.
+    let mut query = Query { offset: None, timeout: 0, allowed_updates: Update::KINDS };
+    let mut batch: Vec<Box<RawValue>> = telegram.api.poll(&query).await?;
     line.connected(me.id.into());
-    let timeout = wait_seconds(line.stall_limit());
-    let mut query = Query { offset: None, timeout, allowed_updates: Update::KINDS };
+    query.timeout = wait_seconds(line.stall_limit());
     loop {
-        let began = Instant::now();
-        let batch: Vec<Box<RawValue>> = telegram.api.poll(&query).await?;
-        line.alive();
         for update in batch.iter().filter_map(|raw| serde_json::from_str(raw.get()).ok()) {
             if let Some(arrival) = arrival::of(&update, me) {
                 line.take(arrival).await;
@@ -55,7 +54,11 @@ pub(super) async fn run(
             telegram.answer_press(&update);
         }
         query.offset = offset_after(&batch);
-        if query.offset.is_none() {
+
+        let began = Instant::now();
+        batch = telegram.api.poll(&query).await?;
+        line.alive();
+        if offset_after(&batch).is_none() {
             sleep_until(began + IDLE_INTERVAL_MIN).await;
         }
     }

@@ -78,6 +78,11 @@ impl<const HOOKED: bool> FakeTelegram<HOOKED> {
         self.bot.change_updates(|updates| updates.next_id = id);
     }
 
+    /// While there is one, it cuts off every poll.
+    pub fn set_rival(&self, has_rival: bool) {
+        self.bot.change_updates(|updates| updates.has_rival = has_rival);
+    }
+
     pub fn refuse_next_markup(&self) {
         self.bot.ledger().refuses_next_markup = true;
     }

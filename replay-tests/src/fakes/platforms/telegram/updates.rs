@@ -21,6 +21,7 @@ const WEBHOOK_ACTIVE: &str = "Conflict: can't use getUpdates method while webhoo
 #[derive(Default)]
 pub(super) struct Updates {
     pub next_id: i64,
+    pub has_rival: bool,
     /// By ticket. None is ever removed.
     entries: Vec<Entry>,
     /// Empty allows every kind.
@@ -100,7 +101,9 @@ impl Updates {
     fn hand_over(&mut self, poll: u64, offset: i64, limit: usize) -> Answer {
         match &self.webhook {
             Some(_) => return Err(Refusal::new(409, WEBHOOK_ACTIVE)),
-            None if self.polls != poll => return Err(Refusal::new(409, OTHER_POLLER)),
+            None if self.has_rival || self.polls != poll => {
+                return Err(Refusal::new(409, OTHER_POLLER));
+            }
             None => {}
         }
         let due = self.entries.iter_mut().filter(|entry| entry.is_due(offset)).take(limit);

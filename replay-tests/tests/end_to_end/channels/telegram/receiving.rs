@@ -21,7 +21,7 @@ async fn polling_gets_past_a_bad_update_random_ids_and_rivals() {
     let mut bot = Bot::<PolledTelegram>::prepare().await;
     bot.account()["pollingStallThresholdMs"] = 4_000.into();
     let bad = bot.platform.push("message", json!({ "chat": "nonsense" }));
-    bot.start().await;
+    rival_from_the_start(&mut bot).await;
     let is_passed = || bot.platform.is_acknowledged(bad) == Some(true);
     until("the bad update to be passed", async || is_passed().then_some(())).await;
 
@@ -41,16 +41,28 @@ async fn polling_gets_past_a_bad_update_random_ids_and_rivals() {
     bot.finish().await;
 }
 
+async fn rival_from_the_start(bot: &mut Bot<PolledTelegram>) {
+    bot.platform.set_rival(true);
+    bot.rig.site.start().await;
+    bot.has_logged("channel.disconnected", 2).await;
+    assert_eq!(bot.facts("channel.connected").await, [Value::Null; 0]);
+    bot.platform.set_rival(false);
+    bot.reaches("CONNECTED").await;
+}
+
 /// A rival that calls between two polls is not noticed, so it calls until it is.
 async fn meets_rival(bot: &Bot<PolledTelegram>, method: &str, arguments: Value, detail: &str) {
+    let before = bot.facts("channel.disconnected").await.len();
+    let times_said = async || bot.rig.site.run(&["export"]).await.out.matches(detail).count();
+    let said_before = times_said().await;
     let url = format!("{}/bot{}/{method}", bot.platform.api_root(), bot.platform.token());
     until(detail, async || {
         status(post(url.clone(), &arguments)).await;
-        bot.rig.site.run(&["export"]).await.out.contains(detail).then_some(())
+        (times_said().await > said_before).then_some(())
     })
     .await;
     let losses = bot.facts("channel.disconnected").await;
-    assert!(losses.iter().any(|loss| loss["reason"] == "conflict"), "{losses:?}");
+    assert!(losses[before..].iter().any(|loss| loss["reason"] == "conflict"), "{losses:?}");
 }
 
 #[tokio::test]
