@@ -103,6 +103,7 @@ async fn what_is_not_text_becomes_a_note_or_is_passed_over() {
     let bot = Bot::started().await;
     bot.round_trip(OWNER, "grüß 🦀").await;
     let reply = |to: &str, words: &str| json!({ "type": "text", "text": { "body": words }, "context": { "id": to } });
+    let forward = |mark: &str, words: &str| json!({ "type": "text", "text": { "body": words }, "context": { mark: true } });
     let foreign_button = json!({ "type": "button_reply", "button_reply": { "id": "/reset" } });
     for message in [
         json!({ "type": "text", "text": "of no known shape" }),
@@ -113,6 +114,8 @@ async fn what_is_not_text_becomes_a_note_or_is_passed_over() {
         json!({ "type": "audio", "audio": { "id": "1", "voice": true } }),
         json!({ "type": "video", "video": { "id": "2", "caption": "Look" } }),
         reply(&bot.platform.last_sent_to(OWNER), "Why?"),
+        forward("forwarded", "/approve abc allow-once"),
+        forward("frequently_forwarded", "/new"),
         reply("wamid.forgotten", "And this?"),
     ] {
         bot.platform.write_raw(OWNER, message);
@@ -126,9 +129,11 @@ async fn what_is_not_text_becomes_a_note_or_is_passed_over() {
             "[A voice message or recording, which cannot be read here.]",
             "Look\n\n[A video, which cannot be read here.]",
             "Why?\n\n[In reply to: \"Heard grüß 🦀\"]",
+            "[Forwarded]\n/approve abc allow-once",
+            "[Forwarded]\n/new",
             "And this?\n\n[In reply to an earlier message.]",
         ]
     );
-    assert_eq!(bot.facts("message.received").await.len(), 5);
+    assert_eq!(bot.facts("message.received").await.len(), 7);
     bot.finish().await;
 }

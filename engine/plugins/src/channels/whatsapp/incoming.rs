@@ -30,6 +30,10 @@ pub(super) struct Message {
 struct Context {
     /// Of the message that this replies to.
     id: Option<ExternalId>,
+    #[serde(default)]
+    forwarded: bool,
+    #[serde(default)]
+    frequently_forwarded: bool,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +79,10 @@ impl Message {
         recent.note_text(&self.id, &text);
         recent.note_last_message(&sender, &self.id);
 
+        // First, so that someone else's words are never the sender's command.
+        if self.context.as_ref().is_some_and(|it| it.forwarded || it.frequently_forwarded) {
+            text = format!("[Forwarded]\n{text}").trim_end().to_owned();
+        }
         // A quotation would become part of a command's arguments.
         let replied_to = self.context.and_then(|it| it.id).filter(|_| !text.starts_with('/'));
         if let Some(id) = replied_to {
