@@ -102,6 +102,11 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
     }
     let (Route { session, reasons }, handling) = match judge(trail, &message, &facts) {
         Ok(verdict) => verdict,
+        Err(DropReason::GroupNotAllowed | DropReason::GroupsDisabled)
+            if is_overheard(trail, &message, &facts) =>
+        {
+            return Receipt::Refused("its chat is not admitted".to_owned());
+        }
         Err(reason) => return drop_message(trail, &message, facts, reason),
     };
     let due_reset =
@@ -180,6 +185,16 @@ fn quiet_until(
         .max(collect)
         .filter(|millis| *millis > 0)
         .map(|millis| trail.now + Duration::from_millis(millis.into()))
+}
+
+/// A bot hears all that is said where it is a member, and the log would keep each line for good.
+fn is_overheard(trail: &Trail, message: &Message, facts: &MessageReceived) -> bool {
+    let (rules, text) = (&trail.engine.rules, &message.inbound.text);
+    let names_agent = |route: Route| rules.is_mentioned(&route.session.agent(), text);
+    trail.state().channels.get(&facts.channel, &facts.account_id).is_some()
+        && !facts.mentioned
+        && chat_command::parse(rules, facts, text).is_none()
+        && !message.route(rules, None).is_ok_and(names_agent)
 }
 
 fn drop_message(

@@ -247,6 +247,28 @@ fn someone_whose_message_finds_the_queue_full_is_told_once() {
 }
 
 #[test]
+fn in_a_chat_that_is_not_admitted_only_what_is_meant_for_the_bot_is_recorded() {
+    for policy in ["allowlist", "disabled"] {
+        let mut changes = config(json!({ "groupPolicy": policy }));
+        changes["messages"] = json!({ "groupChat": { "mentionPatterns": ["claw"] } });
+        let mut world = World::new(changes);
+        for (channel, words, mentioned, is_recorded) in [
+            ("chat", "lunch?", false, false),
+            ("chat", "you there?", true, true),
+            ("chat", "hello claw", false, true),
+            ("chat", "/status", false, true),
+            ("webhook", "lunch?", false, true),
+        ] {
+            let peer = Peer { kind: PeerKind::Group, id: "g".parse().unwrap() };
+            let before = world.log.len();
+            let message = Inbound { peer, mentioned, ..direct(words, "u", words) };
+            world.receive_on(channel, "default", message);
+            assert_eq!(world.log.len() - before, usize::from(is_recorded), "{channel} {words}");
+        }
+    }
+}
+
+#[test]
 fn a_guild_or_a_slack_channel_admits_whom_it_lists_or_else_its_members() {
     let is_admitted = |settings: &Value, channel: &str, sender: &str, role: &str| {
         let mut world = World::new(json!({ "channels": { "slack": settings } }));
