@@ -55,8 +55,6 @@ impl<'a> Progress<'a> {
         // First, so that an account that shows as connected can be resumed.
         self.save(&session);
         self.line.connected(session.bot.clone());
-        // Again, since the engine clears the offset when the bot has changed. A repeat is no event.
-        self.save(&session);
         *self.state() = State { saved: Some(session), ..State::default() };
     }
 
