@@ -28,6 +28,7 @@ use super::wire;
 
 const API_ROOT: &str = "https://discord.com/api/v10";
 const NONCE_CHARS: usize = 25;
+const SUPPRESS_EMBEDS: u32 = 1 << 2;
 /// Of the 50 requests a second that a bot may make, 40 are for replies and 10 for typing.
 const SEND_INTERVAL: Duration = Duration::from_millis(25);
 const TYPING_SIGNS_PER_SECOND: u32 = 10;
@@ -35,6 +36,8 @@ const TYPING_SIGNS_PER_SECOND: u32 = 10;
 pub struct Discord {
     rest: Rest,
     directory: Directory,
+    /// To make a preview, Discord fetches any address that a model has been led to write.
+    link_preview: bool,
     /// When the present second began, and how many signs it has had.
     typing_signs: Mutex<(Instant, u32)>,
 }
@@ -44,15 +47,17 @@ pub struct Discord {
 struct Settings {
     token: Secret,
     api_root: Option<Secret>,
+    link_preview: Option<bool>,
 }
 
 impl Discord {
     pub fn new(config: &ChannelConfig) -> Result<Self, SetupError> {
-        let Settings { token, api_root } = parse_settings(config)?;
+        let Settings { token, api_root, link_preview } = parse_settings(config)?;
         let token = token.expose().strip_prefix("Bot ").and_then(Secret::new).unwrap_or(token);
         let rest = Rest::new(wire::api_root(api_root, API_ROOT)?, token)?;
         let typing_signs = Mutex::new((Instant::now(), 0));
-        Ok(Self { rest, directory: Directory::default(), typing_signs })
+        let link_preview = link_preview.unwrap_or(false);
+        Ok(Self { rest, directory: Directory::default(), link_preview, typing_signs })
     }
 
     fn may_show_typing(&self) -> bool {
@@ -77,7 +82,7 @@ impl Channel for Discord {
             // A sign shows for ten seconds.
             typing_interval: Some(Duration::from_secs(8)),
             login: Some(Digest::of_parts(&["discord", self.rest.token.expose()])),
-            settings: Some(&["token", "apiRoot"]),
+            settings: Some(&["token", "apiRoot", "linkPreview"]),
             ..Platform::default()
         }
     }
@@ -95,6 +100,7 @@ impl Channel for Discord {
         let message = json!({
             "content": outbound.text,
             "allowed_mentions": { "parse": [] },
+            "flags": if self.link_preview { 0 } else { SUPPRESS_EMBEDS },
             "nonce": nonce,
             "enforce_nonce": true,
             "components": Vec::from_iter(row_of(outbound.buttons)),

@@ -44,6 +44,7 @@ pub struct Telegram {
     api: Arc<Api>,
     /// Without one, it polls.
     hook: Option<Hook>,
+    /// To make a preview, Telegram fetches any address that a model has been led to write.
     link_preview: bool,
     login: Digest,
     /// As of the latest connection.
@@ -56,7 +57,7 @@ impl Telegram {
         Ok(Self {
             api: Arc::new(Api::new(&settings)?),
             hook: Hook::of(&settings)?,
-            link_preview: settings.link_preview.unwrap_or(true),
+            link_preview: settings.link_preview.unwrap_or(false),
             login: settings.login(),
             me: Mutex::default(),
         })

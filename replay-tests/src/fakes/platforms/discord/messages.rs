@@ -11,6 +11,7 @@ use crate::fakes::platforms::{Post, Room};
 
 /// Discord publishes no such number, only the headers that a bot must follow.
 const MESSAGES_PER_SECOND_MAX: u32 = 5;
+const SUPPRESS_EMBEDS: u64 = 1 << 2;
 
 pub(super) async fn create(world: &World, room: Room, body: &Value) -> Response {
     if let Err(wait) = world.stage.admit_send(room).await {
@@ -34,6 +35,8 @@ pub(super) async fn create(world: &World, room: Room, body: &Value) -> Response 
         None => new.clone(),
     };
     if message == new {
+        let is_previewed = body["flags"].as_u64().unwrap_or_default() & SUPPRESS_EMBEDS == 0;
+        world.books().tally.previewed += usize::from(is_previewed);
         world.dispatch("MESSAGE_CREATE", new);
         world.stage.post(post).await;
     }

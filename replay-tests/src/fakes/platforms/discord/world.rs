@@ -78,6 +78,8 @@ pub struct Tally {
     pub channel_lookups: usize,
     pub direct_chats_opened: usize,
     pub presses_answered: usize,
+    /// Messages whose links Discord would fetch.
+    pub previewed: usize,
 }
 
 pub(super) struct Session {

@@ -36,6 +36,7 @@ async fn roles_threads_mentions_buttons_and_addresses() {
     replay_after_a_crash(&mut bot).await;
     thread_after_a_restart(&mut bot).await;
     addresses_and_limits(&bot).await;
+    assert_eq!(bot.platform.tally().previewed, 0);
     bot.finish().await;
 }
 

@@ -12,6 +12,7 @@ use crate::channels::bot::{OWNER, add_account};
 async fn heartbeats_go_on_while_a_commit_waits_and_a_missed_answer_resumes() {
     let mut bot = Bot::prepare().await;
     bot.platform.adjust(|knobs| knobs.heartbeat_interval_ms = 1_000);
+    bot.account()["linkPreview"] = true.into();
     bot.start().await;
     bot.rig.site.settle().await;
     let (log, _server) = bot.rig.site.log().await;
@@ -23,6 +24,7 @@ async fn heartbeats_go_on_while_a_commit_waits_and_a_missed_answer_resumes() {
     assert_eq!(after_heartbeats(&bot, 2).await, Some(1), "only READY is confirmed");
     blocking.rollback().await.unwrap();
     bot.sees(Room::Direct(OWNER), "Heard slow").await;
+    assert_ne!(bot.platform.tally().previewed, 0);
 
     bot.rig.site.settle().await;
     assert!(after_heartbeats(&bot, 2).await >= Some(4));

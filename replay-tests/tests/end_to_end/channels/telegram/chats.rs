@@ -13,9 +13,7 @@ type Bot = bot::Bot<PolledTelegram>;
 
 #[tokio::test]
 async fn replies_reach_topics_and_moved_groups_and_survive_refused_markup() {
-    let mut bot = Bot::prepare().await;
-    bot.account()["linkPreview"] = false.into();
-    bot.start().await;
+    let bot = Bot::started().await;
     general_topic(&bot).await;
     refused_markup(&bot).await;
     tokio::join!(private_topic(&bot), moved_group(&bot), blocked(&bot), press(&bot));

@@ -74,6 +74,7 @@ async fn a_webhook_needs_its_secret_and_an_address_that_telegram_accepts() {
         assert!(said.code != 0 && format!("{said:?}").contains(complaint), "{said:?}");
     }
     bot.account()["webhookSecret"] = bot.platform.hook_secret().into();
+    bot.account()["linkPreview"] = true.into();
     bot.start().await;
     assert_eq!(bot.platform.calls("setWebhook")[0]["max_connections"], 1);
 
@@ -86,6 +87,7 @@ async fn a_webhook_needs_its_secret_and_an_address_that_telegram_accepts() {
     bot.platform.push("message", json!({ "chat": "nonsense" }));
     bot.platform.write(Written::direct(OWNER, "real"));
     bot.sees(Room::Direct(OWNER), "Heard real").await;
+    assert_eq!(bot.platform.calls("sendMessage")[0]["link_preview_options"]["is_disabled"], false);
     assert_eq!(bot.facts("message.received").await.len(), 1);
 
     bot.account()["webhookUrl"] = url.replace("http:", "https:").into();
