@@ -1,3 +1,4 @@
+mod cache;
 mod discord;
 mod markup;
 mod slack;

@@ -16,7 +16,7 @@ use tokio::time::{sleep_until, timeout};
 
 use super::Discord;
 use super::ending::Ending;
-use super::events::{Guild, Message, Press};
+use super::events::{Message, Press};
 use super::heartbeat::Heartbeat;
 use super::session::{Progress, Session};
 use super::socket::{Frame, Socket, op};
@@ -40,8 +40,12 @@ struct Hello {
 
 struct Event {
     sequence: u64,
-    /// With the id of its channel.
-    arrival: Option<(ExternalId, Arrival)>,
+    heard: Option<Heard>,
+}
+
+enum Heard {
+    Message { message: Box<Message>, bot: ExternalId },
+    Press(Box<Press>),
 }
 
 pub(super) async fn hold(
@@ -129,7 +133,7 @@ impl Connection<'_> {
             self.line.alive();
             match frame.op {
                 op::DISPATCH if let (Ok(room), Some(sequence)) = (room, frame.sequence) => {
-                    room.send(Event { sequence, arrival: self.read_event(&frame, sequence) })
+                    room.send(Event { sequence, heard: self.read_event(&frame, sequence) })
                 }
                 op::HEARTBEAT => self.beat(socket, &mut heartbeat).await?,
                 op::HEARTBEAT_ACK => heartbeat.note_answered(),
@@ -150,24 +154,21 @@ impl Connection<'_> {
         socket.send(op::HEARTBEAT, self.progress.checkpoint().into()).await
     }
 
-    fn read_event(&self, frame: &Frame, sequence: u64) -> Option<(ExternalId, Arrival)> {
+    fn read_event(&self, frame: &Frame, sequence: u64) -> Option<Heard> {
         match frame.event.as_deref()? {
             "READY" => self.progress.begin(frame.data()?, sequence),
             "RESUMED" => self.line.connected(self.progress.session()?.bot),
             "GUILD_CREATE" => {
-                let Guild { channels, threads } = frame.data()?;
-                for channel in channels.iter().chain(&threads) {
-                    self.discord.directory.note_channel(channel);
-                }
+                self.discord.directory.note_guild(&frame.data()?, &self.progress.session()?.bot)
             }
             "MESSAGE_CREATE" => {
-                let (message, bot) = (frame.data::<Message>()?, self.progress.session()?.bot);
-                return Some((message.envelope.channel_id.clone(), message.into_arrival(&bot)?));
+                let message = Box::new(frame.data().filter(Message::is_by_a_person)?);
+                return Some(Heard::Message { message, bot: self.progress.session()?.bot });
             }
             "INTERACTION_CREATE" => {
                 let press = frame.data().filter(Press::is_approval)?;
                 self.discord.rest.answer_press(&press.envelope.id, &press.token);
-                return Some((press.envelope.channel_id.clone(), press.into_arrival()?));
+                return Some(Heard::Press(Box::new(press)));
             }
             _ => {}
         }
@@ -175,14 +176,36 @@ impl Connection<'_> {
     }
 
     async fn take_all(&self, mut queued: Receiver<Event>) -> Result<(), ConnectionError> {
-        while let Some(Event { sequence, arrival }) = queued.recv().await {
-            let is_message = arrival.is_some();
-            if let Some((channel, arrival)) = arrival {
-                self.take(&channel, arrival).await?;
+        while let Some(Event { sequence, heard }) = queued.recv().await {
+            let is_message = heard.is_some();
+            match heard {
+                Some(Heard::Message { message, bot }) => self.take_message(*message, &bot).await?,
+                Some(Heard::Press(press)) => self.take_press(*press).await?,
+                None => {}
             }
             self.progress.note_handled(sequence, is_message);
         }
         Ok(())
+    }
+
+    async fn take_message(
+        &self,
+        message: Message,
+        bot: &ExternalId,
+    ) -> Result<(), ConnectionError> {
+        let Discord { rest, directory, .. } = self.discord;
+        let role = match message.guild_of_mentioned_roles() {
+            Some(guild) => directory.own_role_in(rest, guild, bot).await?,
+            None => None,
+        };
+        let channel = message.envelope.channel_id.clone();
+        self.take(&channel, message.into_arrival(bot, role.as_ref())).await
+    }
+
+    async fn take_press(&self, press: Press) -> Result<(), ConnectionError> {
+        let channel = press.envelope.channel_id.clone();
+        let Some(arrival) = press.into_arrival() else { return Ok(()) };
+        self.take(&channel, arrival).await
     }
 
     async fn take(

@@ -1,21 +1,21 @@
-//! What we know of channels: which is each person's direct chat, and where each thread lives.
+//! What we know of Discord's ids: each person's direct chat, each thread's parent, and the bot's
+//! own role in each guild.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
-
+use clawtrail_sdk::schemas::events::SendFailure;
 use clawtrail_sdk::schemas::step::SendError;
 use clawtrail_sdk::schemas::{Address, ExternalId, PeerKind};
 
-use super::events::ChannelInfo;
+use super::events::{ChannelInfo, Guild, Role};
 use super::rest::Rest;
-
-const ENTRIES_MAX: usize = 10_000;
+use crate::channels::cache::Cache;
 
 #[derive(Default)]
 pub(super) struct Directory {
     direct_channels: Cache<ExternalId>,
     /// `None` for a channel that is no thread.
     parents: Cache<Option<ExternalId>>,
+    /// `None` for a guild that has made none for the bot.
+    own_roles: Cache<Option<ExternalId>>,
 }
 
 impl Directory {
@@ -23,7 +23,36 @@ impl Directory {
         self.direct_channels.put(user, channel.clone());
     }
 
-    pub fn note_channel(&self, channel: &ChannelInfo) {
+    pub fn note_guild(&self, guild: &Guild, bot: &ExternalId) {
+        for channel in guild.channels.iter().chain(&guild.threads) {
+            self.note_channel(channel);
+        }
+        match own_role_among(&guild.roles, bot) {
+            Some(role) => self.own_roles.put(&guild.id, Some(role)),
+            // A guild that the bot has just joined may have yet to make it.
+            None => self.own_roles.forget(&guild.id),
+        }
+    }
+
+    /// The role that Discord manages for the bot, which has the bot's name.
+    pub async fn own_role_in(
+        &self,
+        rest: &Rest,
+        guild: &ExternalId,
+        bot: &ExternalId,
+    ) -> Result<Option<ExternalId>, SendError> {
+        if let Some(role) = self.own_roles.get(guild) {
+            return Ok(role);
+        }
+        let role = match rest.roles(guild).await {
+            Err(error) if error.reason == SendFailure::Rejected => None,
+            roles => own_role_among(&roles?, bot),
+        };
+        self.own_roles.put(guild, role.clone());
+        Ok(role)
+    }
+
+    fn note_channel(&self, channel: &ChannelInfo) {
         self.parents.put(&channel.id, channel.thread_parent());
     }
 
@@ -70,25 +99,6 @@ impl Directory {
     }
 }
 
-/// Emptied when it is full, since every entry can be asked for again.
-struct Cache<T>(Mutex<HashMap<ExternalId, T>>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T: Clone> Cache<T> {
-    fn get(&self, id: &ExternalId) -> Option<T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned()
-    }
-
-    fn put(&self, id: &ExternalId, value: T) {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if entries.len() >= ENTRIES_MAX {
-            entries.clear();
-        }
-        entries.insert(id.clone(), value);
-    }
+fn own_role_among(roles: &[Role], bot: &ExternalId) -> Option<ExternalId> {
+    roles.iter().find(|role| role.is_managed_for(bot)).map(|role| role.id.clone())
 }

@@ -19,8 +19,28 @@ pub(super) struct Ready {
 
 #[derive(Deserialize)]
 pub(super) struct Guild {
+    pub id: ExternalId,
     pub channels: Vec<ChannelInfo>,
     pub threads: Vec<ChannelInfo>,
+    #[serde(default)]
+    pub roles: Vec<Role>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Role {
+    pub id: ExternalId,
+    tags: Option<RoleTags>,
+}
+
+#[derive(Deserialize)]
+struct RoleTags {
+    bot_id: Option<ExternalId>,
+}
+
+impl Role {
+    pub fn is_managed_for(&self, bot: &ExternalId) -> bool {
+        self.tags.as_ref().is_some_and(|tags| tags.bot_id.as_ref() == Some(bot))
+    }
 }
 
 #[derive(Deserialize)]
@@ -111,14 +131,25 @@ struct Quoted {
 }
 
 impl Message {
-    /// `None` for what a bot or Discord itself has written.
-    pub fn into_arrival(self, bot: &ExternalId) -> Option<Arrival> {
-        if self.author.bot || !matches!(self.kind, PLAIN_MESSAGE | REPLY) {
-            return None;
-        }
+    /// Not by a bot, or by Discord itself.
+    pub fn is_by_a_person(&self) -> bool {
+        !self.author.bot && matches!(self.kind, PLAIN_MESSAGE | REPLY)
+    }
+
+    /// By the text, since `mention_roles` leaves out a role that the writer may not ping.
+    pub fn guild_of_mentioned_roles(&self) -> Option<&ExternalId> {
+        self.envelope.guild_id.as_ref().filter(|_| self.content.contains("<@&"))
+    }
+
+    /// The bot's own `role` has its name, so autocomplete often picks that in its place.
+    pub fn into_arrival(self, bot: &ExternalId, role: Option<&ExternalId>) -> Arrival {
+        let by_role = role.map(|role| format!("<@&{role}>"));
         let replied_to = self.referenced_message.iter().map(|quoted| &quoted.author);
-        let mentioned = self.mentions.iter().chain(replied_to).any(|user| user.id == *bot);
-        let (text, is_voice) = (self.text(bot), self.is_voice());
+        let mentioned = self.mentions.iter().chain(replied_to).any(|user| user.id == *bot)
+            || by_role.as_ref().is_some_and(|mention| self.content.contains(mention));
+        let mut mentions = vec![format!("<@{bot}>"), format!("<@!{bot}>")];
+        mentions.extend(by_role);
+        let (text, is_voice) = (self.text(&mentions), self.is_voice());
         let file = |Attachment { filename, url, size }| RemoteFile {
             name: Some(filename),
             locator: url,
@@ -126,16 +157,15 @@ impl Message {
         };
         let files = self.attachments.into_iter().filter(|_| !is_voice).map(file).collect();
         let message = Inbound { mentioned, ..self.envelope.into_inbound(self.author.id, text) };
-        Some(Arrival { message, files })
+        Arrival { message, files }
     }
 
     fn is_voice(&self) -> bool {
         self.flags & VOICE_MESSAGE_FLAG != 0
     }
 
-    fn text(&self, bot: &ExternalId) -> String {
+    fn text(&self, mentions: &[String]) -> String {
         let content = self.content.trim();
-        let mentions = [format!("<@{bot}>"), format!("<@!{bot}>")];
         let after_mention = mentions.iter().find_map(|mention| content.strip_prefix(mention));
         let words = after_mention.unwrap_or(content).trim_start();
         let notes = [

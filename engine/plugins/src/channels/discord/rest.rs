@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::events::ChannelInfo;
+use super::events::{ChannelInfo, Role};
 use crate::channels::wire;
 use crate::http_client;
 
@@ -71,6 +71,11 @@ impl Rest {
 
     pub async fn channel(&self, id: &ExternalId) -> Result<ChannelInfo, SendError> {
         decode(self.call(self.as_bot(Method::GET, &["channels", id.as_str()])).await?).await
+    }
+
+    pub async fn roles(&self, guild: &ExternalId) -> Result<Vec<Role>, SendError> {
+        let request = self.as_bot(Method::GET, &["guilds", guild.as_str(), "roles"]);
+        decode(self.call(request).await?).await
     }
 
     /// `None` if the id is not a user's.

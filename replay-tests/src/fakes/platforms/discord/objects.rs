@@ -13,6 +13,9 @@ const FIRST_PERSON: u64 = 400_000_000_000_000_000;
 pub struct Ids {
     pub token: String,
     pub bot: String,
+    /// The one that Discord manages for the bot, and another bot's.
+    pub bot_role: String,
+    pub other_role: String,
     pub guild: String,
     pub channel: String,
     pub thread: String,
@@ -50,8 +53,19 @@ pub(super) fn user(person: Person) -> Value {
 impl Ids {
     pub(super) fn new() -> Self {
         let [bot, guild, channel, thread, category] = std::array::from_fn(|_| snowflake());
+        let (bot_role, other_role) = (snowflake(), snowflake());
         let token = format!("MTMwMA.Gfake0.secret-{}", snowflake());
-        Self { token, bot, guild, channel, thread, category, first_direct_channel: next_id() }
+        Self {
+            token,
+            bot,
+            bot_role,
+            other_role,
+            guild,
+            channel,
+            thread,
+            category,
+            first_direct_channel: next_id(),
+        }
     }
 
     pub(super) fn room_with(&self, id: &str) -> Option<Room> {
@@ -87,11 +101,22 @@ impl Ids {
         }
     }
 
+    pub(super) fn roles(&self) -> Value {
+        let managed = |id: &str, bot: &str| {
+            json!({
+                "id": id, "name": "bot", "permissions": "0", "position": 1, "managed": true,
+                "tags": { "bot_id": bot },
+            })
+        };
+        let everyone = json!({ "id": self.guild, "name": "@everyone", "permissions": "0" });
+        json!([everyone, managed(&self.other_role, "1"), managed(&self.bot_role, &self.bot)])
+    }
+
     pub(super) fn guild(&self) -> Value {
         json!({
             "id": self.guild, "name": "Guild", "unavailable": false, "joined_at": LONG_AGO,
             "channels": [self.channel(Room::Group)], "threads": [self.channel(Room::Thread)],
-            "roles": [], "members": [], "emojis": [], "stickers": [],
+            "roles": self.roles(), "members": [], "emojis": [], "stickers": [],
         })
     }
 

@@ -54,6 +54,10 @@ pub(super) async fn answer(
     match (method.as_str(), &path[..]) {
         ("GET", ["gateway", "bot"]) => gateway(&world),
         ("POST", ["users", "@me", "channels"]) => open_direct(&world, &body),
+        ("GET", ["guilds", id, "roles"]) if *id == world.ids.guild => {
+            world.books().tally.role_lookups += 1;
+            Json(world.ids.roles()).into_response()
+        }
         (method, ["channels", id, rest @ ..]) => match (method, world.ids.room_with(id), rest) {
             (_, None, _) => error(404, 10_003, "Unknown Channel"),
             ("POST", Some(room), ["messages"]) => messages::create(&world, room, &body).await,

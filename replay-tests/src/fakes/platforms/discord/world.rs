@@ -76,6 +76,7 @@ pub struct Tally {
     /// The sequence that each confirmed.
     pub heartbeats: Vec<Option<u64>>,
     pub channel_lookups: usize,
+    pub role_lookups: usize,
     pub direct_chats_opened: usize,
     pub presses_answered: usize,
     /// Messages whose links Discord would fetch.

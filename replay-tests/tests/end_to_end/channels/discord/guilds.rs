@@ -32,6 +32,7 @@ async fn roles_threads_mentions_buttons_and_addresses() {
 
     admission_and_binding(&bot).await;
     mentions_and_what_is_ignored(&bot).await;
+    mention_of_its_role(&bot, Room::Group).await;
     buttons(&bot).await;
     replay_after_a_crash(&mut bot).await;
     thread_after_a_restart(&mut bot).await;
@@ -90,6 +91,20 @@ async fn mentions_and_what_is_ignored(bot: &Bot) {
     assert_eq!(bot.rig.model.count(), asked + 1);
 }
 
+/// It is a command only if the mention is stripped.
+async fn mention_of_its_role(bot: &Bot, room: Room) {
+    bot.rig.site.settle().await;
+    let (ids, before) = (bot.platform.ids(), bot.facts("message.received").await.len());
+    for role in [&ids.other_role, &ids.bot_role] {
+        bot.platform
+            .write(Written { room, ..Written::direct(OWNER, &format!("<@&{role}> /stop")) });
+    }
+    bot.has_logged("message.received", before + 2).await;
+    let received = bot.facts("message.received").await;
+    let read = |it: &Value| (it["mentioned"] == true, it["handling"]["purpose"] == "command");
+    assert_eq!(Vec::from_iter(received[before..].iter().map(read)), [(false, false), (true, true)]);
+}
+
 async fn buttons(bot: &Bot) {
     let received = bot.facts("message.received").await.len();
     let mut post = bot.sees(Room::Group, "by name").await;
@@ -118,6 +133,7 @@ async fn replay_after_a_crash(bot: &mut Bot) {
 async fn thread_after_a_restart(bot: &mut Bot) {
     bot.rig.site.settle().await;
     assert_eq!(bot.platform.tally().channel_lookups, 0);
+    assert_eq!(bot.platform.tally().role_lookups, 0);
     // A lost connection saves the sequence, so that the guild is not replayed.
     super::sessions::close(bot, 4000).await;
     bot.rig.site.stop().await;
@@ -127,6 +143,8 @@ async fn thread_after_a_restart(bot: &mut Bot) {
         bot.sees(Room::Thread, text).await;
     }
     assert_eq!(bot.platform.tally().channel_lookups, 1);
+    mention_of_its_role(bot, Room::Thread).await;
+    assert_eq!(bot.platform.tally().role_lookups, 1);
 }
 
 async fn addresses_and_limits(bot: &Bot) {
