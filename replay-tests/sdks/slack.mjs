@@ -40,8 +40,9 @@ const file = await fetch(event.files[0].url_private, {
 });
 const thread = await web.conversations.replies({ channel, ts: thread_ts, limit: 1 });
 const info = await web.conversations.info({ channel });
+const direct = await web.conversations.open({ users: event.user });
 const errors = [
-  await failureOf(web.chat.postMessage({ channel: event.user, text: "Too soon" })),
+  await failureOf(web.chat.postMessage({ channel: direct.channel?.id ?? "", text: "Too soon" })),
   await failureOf(web.chat.postMessage({ channel: "C0NOWHERE", text: "Lost" })),
   await failureOf(new WebClient("xoxb-wrong", options).auth.test()),
 ];

@@ -11,7 +11,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, RequestBuilder, Url};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::failure::{Failure, Refusal};
 use crate::channels::wire::{self, CALL_TIMEOUT};
@@ -58,9 +58,23 @@ impl Api {
     }
 
     pub async fn post_message(&self, message: &Value) -> Result<(), Failure> {
-        let request = self.post("chat.postMessage", &self.bot_token);
-        let request = request.header(CONTENT_TYPE, "application/json; charset=utf-8").json(message);
+        let request = self.post_json("chat.postMessage", message);
         self.call::<IgnoredAny>("botToken", request).await.map(drop)
+    }
+
+    /// The id of the app's direct chat with a user.
+    pub async fn open_direct(&self, user: &ExternalId) -> Result<ExternalId, Failure> {
+        #[derive(Deserialize)]
+        struct Opened {
+            channel: Conversation,
+        }
+        #[derive(Deserialize)]
+        struct Conversation {
+            id: ExternalId,
+        }
+
+        let request = self.post_json("conversations.open", &json!({ "users": user }));
+        Ok(self.call::<Opened>("botToken", request).await?.channel.id)
     }
 
     /// For a chat of several people.
@@ -110,6 +124,11 @@ impl Api {
     fn post(&self, method: &str, token: &Secret) -> RequestBuilder {
         let request = self.client.post(wire::below(&self.root, [method]));
         request.bearer_auth(token.expose()).timeout(CALL_TIMEOUT)
+    }
+
+    fn post_json(&self, method: &str, arguments: &Value) -> RequestBuilder {
+        let request = self.post(method, &self.bot_token);
+        request.header(CONTENT_TYPE, "application/json; charset=utf-8").json(arguments)
     }
 
     /// Methods that only read take no JSON.

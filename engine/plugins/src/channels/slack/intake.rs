@@ -11,10 +11,12 @@ use super::api::{Api, Bot};
 use super::payload::{Callback, File, Press, SlashCommand};
 use super::socket::{Envelope, Receipt};
 use super::text;
+use crate::channels::cache::Cache;
 
 pub(super) struct Intake<'a> {
     api: &'a Api,
     bot: &'a Bot,
+    direct_channels: &'a Cache<ExternalId>,
     /// Of the channels and group DMs heard from. Only a `message` event says which it is in.
     kinds: HashMap<ExternalId, PeerKind>,
 }
@@ -33,8 +35,8 @@ impl From<serde_json::Error> for NotTaken {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(api: &'a Api, bot: &'a Bot) -> Self {
-        Self { api, bot, kinds: HashMap::new() }
+    pub fn new(api: &'a Api, bot: &'a Bot, direct_channels: &'a Cache<ExternalId>) -> Self {
+        Self { api, bot, direct_channels, kinds: HashMap::new() }
     }
 
     /// A retry is taken like any other envelope: only the log knows whether it is a repeat.
@@ -68,6 +70,10 @@ impl<'a> Intake<'a> {
         let Callback { team_id, authorizations, event } = callback;
         if !event.is_new_message_of_a_person() || event.user == self.bot.user_id {
             return Err(NotTaken::Skipped);
+        }
+        // Not from a slash command, which may be typed in a direct chat with someone else.
+        if event.channel_type.as_deref() == Some("im") {
+            self.direct_channels.put(&event.user, event.channel.clone());
         }
         match event.channel_type.as_deref() {
             Some("mpim") => self.kinds.insert(event.channel.clone(), PeerKind::Group),

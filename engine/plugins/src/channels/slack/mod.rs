@@ -11,9 +11,10 @@ mod text;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use clawtrail_sdk::schemas::Digest;
 use clawtrail_sdk::schemas::config::{ChannelConfig, Secret};
+use clawtrail_sdk::schemas::events::SendFailure;
 use clawtrail_sdk::schemas::step::{ConnectionError, SendError, Sent};
+use clawtrail_sdk::schemas::{Digest, ExternalId};
 use clawtrail_sdk::{
     Channel, Line, Outbound, Platform, RemoteFile, SetupError, async_trait, parse_settings,
 };
@@ -22,6 +23,7 @@ use tokio::sync::mpsc;
 
 use self::api::Api;
 use self::intake::Intake;
+use super::cache::Cache;
 use super::wire;
 
 /// A little under the 4,000 that Slack advises, as markup may grow in translation.
@@ -32,6 +34,8 @@ const ENVELOPES_WAITING_MAX: usize = 4_096;
 pub struct Slack {
     api: Api,
     login: Digest,
+    /// By user.
+    direct_channels: Cache<ExternalId>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +62,32 @@ impl Slack {
         };
         let login = Digest::of(app_of(app_token.expose()).as_bytes());
         let root = wire::api_root(api_root, "https://slack.com/api")?;
-        Ok(Self { api: Api::new(root, bot_token, app_token)?, login })
+        Ok(Self {
+            api: Api::new(root, bot_token, app_token)?,
+            login,
+            direct_channels: Cache::default(),
+        })
+    }
+
+    /// What is posted to a user's id may land in their chat with Slack itself, and not the app's.
+    async fn channel_for(&self, to: &ExternalId) -> Result<ExternalId, SendError> {
+        if !to.as_str().starts_with(['U', 'W']) {
+            return Ok(to.clone());
+        }
+        if let Some(channel) = self.direct_channels.get(to) {
+            return Ok(channel);
+        }
+        let channel = self.api.open_direct(to).await.map_err(|failure| {
+            match SendError::from(failure) {
+                // Whatever became of this call, it has posted nothing.
+                error if error.reason == SendFailure::Unknown => {
+                    SendError::unavailable(error.detail)
+                }
+                error => error,
+            }
+        })?;
+        self.direct_channels.put(to, channel.clone());
+        Ok(channel)
     }
 }
 
@@ -82,7 +111,8 @@ impl Channel for Slack {
     }
 
     async fn send(&self, outbound: Outbound<'_>) -> Result<Sent, SendError> {
-        self.api.post_message(&post::compose(outbound)).await?;
+        let channel = self.channel_for(&outbound.address.to).await?;
+        self.api.post_message(&post::compose(&channel, outbound)).await?;
         Ok(Sent { pause: CHANNEL_PAUSE, ..Sent::default() })
     }
 
@@ -92,7 +122,8 @@ impl Channel for Slack {
         let (to_take, envelopes) = mpsc::channel(ENVELOPES_WAITING_MAX);
         let (taken, receipts) = mpsc::channel(ENVELOPES_WAITING_MAX);
         let listening = socket::listen(&self.api, line, &bot.user_id, to_take, receipts);
-        let taking = Intake::new(&self.api, &bot).run(line, envelopes, taken);
+        let taking =
+            Intake::new(&self.api, &bot, &self.direct_channels).run(line, envelopes, taken);
         tokio::join!(listening, taking).0
     }
 

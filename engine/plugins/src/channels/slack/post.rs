@@ -1,5 +1,6 @@
 //! A reply as the arguments of `chat.postMessage`.
 
+use clawtrail_sdk::schemas::ExternalId;
 use clawtrail_sdk::{Button, Outbound};
 use serde_json::{Value, json};
 
@@ -10,11 +11,13 @@ const TEXT_UNITS_MAX: usize = 4_000;
 const SECTION_BYTES_MAX: usize = 2_990;
 const FENCE: &str = "```";
 
-/// Given a user's id for a channel, Slack posts in the app's direct chat with them.
-pub(super) fn compose(Outbound { address, text, buttons, .. }: Outbound) -> Value {
+pub(super) fn compose(
+    channel: &ExternalId,
+    Outbound { address, text, buttons, .. }: Outbound,
+) -> Value {
     let text = Dialect::Slack.render(text, TEXT_UNITS_MAX);
     let mut message = json!({
-        "channel": address.to,
+        "channel": channel,
         "text": text,
         "link_names": false,
         // To make a preview, Slack would fetch any address that a model had been led to write.

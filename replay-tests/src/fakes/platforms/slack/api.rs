@@ -44,7 +44,9 @@ pub async fn call(
         Condition::Up | Condition::Silent => {}
     }
     let arguments = match header(&headers, CONTENT_TYPE).starts_with("application/json") {
-        true if method == "chat.postMessage" => serde_json::from_str(&body).unwrap_or_default(),
+        true if matches!(&*method, "chat.postMessage" | "conversations.open") => {
+            serde_json::from_str(&body).unwrap_or_default()
+        }
         // Methods that only read ignore a body of JSON.
         true => form(&query.unwrap_or_default()),
         false => form(&format!("{}&{body}", query.unwrap_or_default())),
@@ -77,6 +79,10 @@ async fn answer(
     let channel = || {
         let no_channel = || Refusal::Violation("invalid_arguments", "no channel".to_owned());
         let id = arguments["channel"].as_str().ok_or_else(no_channel)?;
+        if id.starts_with('U') {
+            let why = "a user's id may lead to their chat with Slack, and not the app's";
+            return Err(Refusal::Violation("channel_not_found", why.to_owned()));
+        }
         workspace.find(id).ok_or(Refusal::Error("channel_not_found"))
     };
     match method {
@@ -92,6 +98,10 @@ async fn answer(
             let (id, _) = channel()?;
             let (is_im, is_mpim) = (id.starts_with('D'), id == workspace.group_dm);
             Ok(json!({ "channel": { "id": id, "is_im": is_im, "is_mpim": is_mpim } }))
+        }
+        "conversations.open" => {
+            let id = workspace.open_direct(arguments["users"].as_str().unwrap_or_default());
+            Ok(json!({ "channel": { "id": id.ok_or(Refusal::Error("user_not_found"))? } }))
         }
         "conversations.replies" => {
             let ((id, _), history) = (channel()?, workspace.history());

@@ -78,13 +78,16 @@ impl Workspace {
         format!("1700000000.{:05}0", self.stamps.fetch_add(1, Relaxed))
     }
 
-    /// The channel that an id leads to, which for a user is their direct chat with the app.
+    pub fn open_direct(&self, user_id: &str) -> Option<String> {
+        (0..=u8::MAX).map(Person).find(|it| user_id == user(*it)).map(direct_channel)
+    }
+
     pub fn find(&self, id: &str) -> Option<(String, Room)> {
         if id == self.channel || id == self.group_dm {
             return Some((id.to_owned(), Room::Group));
         }
         let mut people = (0..=u8::MAX).map(Person);
-        let person = people.find(|it| id == user(*it) || id == direct_channel(*it))?;
+        let person = people.find(|it| id == direct_channel(*it))?;
         Some((direct_channel(person), Room::Direct(person)))
     }
 
