@@ -18,7 +18,7 @@ pub struct Lanes {
     /// Only the sessions that have something queued or running.
     sessions: HashMap<SessionKey, SessionLane>,
     /// Slots taken, by global lane.
-    running: [u32; 2],
+    running: [u32; Lane::COUNT],
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct Input {
     pub actor: Option<Actor>,
     pub mode: QueueMode,
     pub quiet_until: Option<Timestamp>,
+    /// The deferred errands that are read with it.
+    pub deferred: Vec<Seq>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,12 +47,14 @@ pub enum InputKind {
     Task,
     Announce,
     Compaction,
+    Errand,
 }
 
 impl Input {
     fn new(record: &Record, kind: InputKind, origin: Origin) -> Self {
-        let mode = QueueMode::Followup;
-        Self { seq: record.seq, at: record.at, kind, origin, actor: None, mode, quiet_until: None }
+        let (seq, at, mode) = (record.seq, record.at, QueueMode::Followup);
+        let (actor, quiet_until, deferred) = Default::default();
+        Self { seq, at, kind, origin, actor, mode, quiet_until, deferred }
     }
 }
 
@@ -93,7 +97,8 @@ impl Lanes {
         match &record.event {
             Event::MessageReceived(received) if received.handling.purpose == Purpose::Turn => {
                 let Handling { mode, quiet_until, .. } = received.handling;
-                let input = Input::new(record, InputKind::Message, received.origin(record.seq));
+                let origin = received.origin(record.seq, record.actor.as_ref());
+                let input = Input::new(record, InputKind::Message, origin);
                 self.enqueue(
                     session,
                     Input { mode, quiet_until, actor: record.actor.clone(), ..input },
@@ -108,6 +113,10 @@ impl Lanes {
                     session,
                     Input::new(record, InputKind::Announce, announce.origin.clone()),
                 );
+            }
+            Event::ErrandQueued(errand) if !errand.deferred => {
+                let input = Input::new(record, InputKind::Errand, errand.origin.clone());
+                self.enqueue(session, Input { deferred: record.inputs.clone(), ..input });
             }
             Event::CompactionRequested(requested) => {
                 let origin = requested.origin.clone();

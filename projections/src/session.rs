@@ -93,7 +93,9 @@ impl Session {
                     self.last_route = Some(received.reply_to());
                 }
             }
-            Event::MessageForwarded(_) => self.unread.push(passage(PassageKind::Input)),
+            Event::MessageForwarded(_) | Event::ErrandQueued(_) => {
+                self.unread.push(passage(PassageKind::Input))
+            }
             Event::AnnounceQueued(_) => self.unread.push(passage(PassageKind::Aside)),
             Event::SessionStopped(_) => self.unread.clear(),
             Event::RouteRecorded(recorded) => self.last_route = Some(recorded.address.clone()),

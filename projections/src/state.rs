@@ -3,24 +3,25 @@
 use std::time::Duration;
 
 use clawtrail_schemas::events::{LiveWork, RunStatus};
-use clawtrail_schemas::{Event, Record, Seq, Timestamp};
+use clawtrail_schemas::{Event, Record, Seq, SessionKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approvals, Channels, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Lanes,
-    Pairing, Step, SubagentRegistry, Tokens,
+    Approvals, Channels, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Jobs,
+    Lanes, Pairing, Step, SubagentRegistry, Tokens,
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 6;
+pub const FOLD_VERSION: i32 = 7;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
     /// The position of the last event folded in, and its time.
     pub head: Seq,
     pub at: Timestamp,
-    /// The position of the latest `gateway.started`.
+    /// The position of the latest `gateway.started`, and its time.
     pub started: Seq,
+    pub started_at: Timestamp,
     /// Whether that gateway has since stopped in good order.
     pub stopped: bool,
     /// The version of the config in force.
@@ -34,6 +35,7 @@ pub struct State {
     pub cooldowns: Cooldowns,
     pub tokens: Tokens,
     pub channels: Channels,
+    pub jobs: Jobs,
 }
 
 impl State {
@@ -43,6 +45,7 @@ impl State {
         match &record.event {
             Event::GatewayStarted(started) => {
                 (self.started, self.stopped, self.config) = (record.seq, false, started.config);
+                self.started_at = record.at;
                 let downtime = Duration::from_millis(started.downtime_ms);
                 self.lanes.extend_deadlines(downtime);
                 self.subagents.extend_deadlines(downtime);
@@ -56,6 +59,7 @@ impl State {
             self.subagents.apply(session, record);
             self.conversations.apply(session, record);
             self.approvals.apply(session, record);
+            self.jobs.apply(session, record);
         }
         self.deliveries.apply(record);
         self.pairing.apply(record);
@@ -69,9 +73,15 @@ impl State {
         step < self.started
     }
 
+    /// Whether it has work, or holds the words of a job.
+    pub fn is_in_use(&self, session: &SessionKey) -> bool {
+        self.lanes.get(session).is_some() || self.jobs.at_home_in(session).is_some()
+    }
+
     /// How many things it holds.
     pub fn size(&self) -> usize {
-        self.lanes.iter().len() + self.subagents.iter().len() + self.deliveries.iter().len()
+        let work = self.lanes.iter().len() + self.subagents.iter().len();
+        work + self.deliveries.iter().len() + self.jobs.iter().len()
     }
 
     pub fn live_work(&self) -> LiveWork {

@@ -38,6 +38,10 @@ pub enum Content {
     Announce {
         text: String,
     },
+    /// What a job, a heartbeat or a hook asks, under a line that says where it is from.
+    Errand {
+        text: String,
+    },
     /// What a model answered.
     Reply {
         text: String,
@@ -63,6 +67,12 @@ pub enum Content {
     Note {
         text: String,
     },
+    /// A job's result, as the body of a request to its webhook.
+    Post {
+        url: String,
+        text: String,
+    },
+    Job(JobWords),
     Command(Box<CommandLine>),
     Prompt(Prompt),
     /// A config, with references in place of secrets.
@@ -76,6 +86,9 @@ impl Content {
             Self::Message { text, .. }
             | Self::Task { text, .. }
             | Self::Announce { text }
+            | Self::Errand { text }
+            | Self::Post { text, .. }
+            | Self::Job(JobWords { text, .. })
             | Self::Reply { text, .. }
             | Self::ToolResult { text, .. }
             | Self::Summary { text, .. }
@@ -89,12 +102,17 @@ impl Content {
     /// Whose words they are, in a transcript.
     pub fn role(&self) -> &'static str {
         match self {
-            Self::Message { .. } | Self::Task { .. } => "user",
+            Self::Message { .. } | Self::Task { .. } | Self::Errand { .. } => "user",
             Self::Announce { .. } => "subagent",
             Self::Reply { .. } => "assistant",
             Self::ToolResult { .. } => "tool",
             Self::Summary { .. } => "summary",
-            Self::Note { .. } | Self::Command(_) | Self::Prompt(_) | Self::Config(_) => "gateway",
+            Self::Note { .. }
+            | Self::Post { .. }
+            | Self::Job(_)
+            | Self::Command(_)
+            | Self::Prompt(_)
+            | Self::Config(_) => "gateway",
         }
     }
 
@@ -112,6 +130,13 @@ impl Content {
         }
     }
 
+    pub fn job(&self) -> Option<&JobWords> {
+        match self {
+            Self::Job(words) => Some(words),
+            _ => None,
+        }
+    }
+
     pub fn calls(&self) -> &[ToolCall] {
         match self {
             Self::Reply { calls, .. } => calls,
@@ -123,7 +148,12 @@ impl Content {
     pub fn tokens(&self) -> u32 {
         let framed = |text| tokens::estimate(text).saturating_add(FRAME_TOKENS);
         let rest = match self {
-            Self::Note { .. } | Self::Command(_) | Self::Prompt(_) | Self::Config(_) => return 0,
+            Self::Note { .. }
+            | Self::Post { .. }
+            | Self::Job(_)
+            | Self::Command(_)
+            | Self::Prompt(_)
+            | Self::Config(_) => return 0,
             Self::Message { images, .. } => IMAGE_TOKENS.saturating_mul(images.len() as u32),
             Self::ToolResult { .. } => CALL_TOKENS,
             _ => 0,
@@ -142,6 +172,14 @@ impl Content {
         };
         size_of::<Self>() + self.text().len() + calls.sum::<usize>() + rest
     }
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JobWords {
+    pub name: String,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub webhook: Option<String>,
 }
 
 pub(crate) fn json_bytes(values: &[Value]) -> usize {

@@ -49,6 +49,15 @@ impl Digest {
         std::array::from_fn(|index| self.0[index])
     }
 
+    /// With nothing that can be misread: no 0, O, 1 or I.
+    pub fn readable<const LENGTH: usize>(&self) -> String {
+        const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+        self.prefix::<LENGTH>()
+            .map(|byte| char::from(ALPHABET[usize::from(byte % 32)]))
+            .iter()
+            .collect()
+    }
+
     pub fn hex(&self) -> const_hex::Buffer<32> {
         const_hex::Buffer::new().const_format(&self.0)
     }
@@ -98,6 +107,10 @@ impl OnceKey {
 
     pub fn of_run(run: RunId) -> Self {
         Self::of(&["run", &run.to_string()])
+    }
+
+    pub fn of_hook(key: Digest) -> Self {
+        Self::of(&["hook", key.hex().as_str()])
     }
 
     pub(crate) fn of(parts: &[&str]) -> Self {

@@ -19,6 +19,7 @@ mod record;
 pub mod request;
 pub mod rpc;
 mod session_key;
+mod span;
 mod spawn_arguments;
 pub mod step;
 mod time;
@@ -26,21 +27,22 @@ pub mod tokens;
 pub mod upload;
 pub mod workspace;
 
-pub use address::{Account, Address, GroupPlace, Origin};
+pub use address::{Account, Address, Errand, ErrandKind, GroupPlace, Origin};
 pub use answer::Answer;
 pub use command_line::{CommandLine, Place, Program, visible};
-pub use content::{Content, Image, Prompt, Reasoning, ToolCall, ToolDefinition};
+pub use content::{Content, Image, JobWords, Prompt, Reasoning, ToolCall, ToolDefinition};
 pub use digest::{Digest, OnceKey, Salt, ShortDigest};
 pub use envelope::Envelope;
 pub use events::Event;
 pub use ids::{
-    AccountId, AgentId, ApprovalId, ChannelId, EventId, ExternalId, IdError, ModelRef, Pattern,
-    ProfileId, RunId, Seq, TokenName,
+    AccountId, AgentId, ApprovalId, ChannelId, EventId, ExternalId, IdError, JobId, ModelRef,
+    Pattern, ProfileId, RunId, Seq, TokenName,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::{parse_arguments, to_json};
 pub use passage::{Passage, PassageKind};
 pub use record::{Actor, DecodeError, Entry, Record, published_json};
 pub use session_key::SessionKey;
+pub use span::{Span, TimeOfDay};
 pub use spawn_arguments::{Attachment, SpawnArguments, SpawnContext};
 pub use time::Timestamp;

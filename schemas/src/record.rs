@@ -46,6 +46,8 @@ pub enum Actor {
     Sender(ExternalId),
     /// The holder of the token with this name.
     Token(ExternalId),
+    /// The caller of the hook with this name.
+    Hook(ExternalId),
     ConfigFile,
     /// The gateway process itself, starting or stopping.
     Gateway,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use smol_str::{StrExt, format_smolstr};
 
 use crate::ids::{check_printable, is_name, text_id};
-use crate::{AgentId, Digest, IdError, RunId};
+use crate::{AgentId, Digest, IdError, PeerKind, RunId};
 
 text_id!(
     /// `agent:<agent>:<rest>`, in lower case.
@@ -59,6 +59,18 @@ impl SessionKey {
 
     pub fn is_subagent(&self) -> bool {
         self.rest().starts_with("subagent:")
+    }
+
+    /// As a config writes one: of the whole key, or of its rest.
+    pub fn has_prefix(&self, prefix: &str) -> bool {
+        let prefix = prefix.trim().to_lowercase();
+        self.0.starts_with(&prefix) || self.rest().starts_with(&prefix)
+    }
+
+    /// The kind of chat, if the key is that of a group or a channel.
+    pub fn group_kind(&self) -> Option<PeerKind> {
+        let kind = self.rest().split(':').nth(1)?;
+        [PeerKind::Group, PeerKind::Channel].into_iter().find(|it| it.as_str() == kind)
     }
 
     /// What the log indexes in place of the key: the first eight bytes of its SHA-256.

@@ -12,6 +12,13 @@ pub(crate) fn utc_offset_seconds() -> i32 {
     chrono::Local::now().offset().local_minus_utc()
 }
 
+/// The host's, which `TZ` overrides here as it does for the offset.
+pub(crate) fn time_zone() -> Option<chrono_tz::Tz> {
+    let chosen =
+        std::env::var("TZ").ok().and_then(|name| name.trim_start_matches(':').parse().ok());
+    chosen.or_else(|| iana_time_zone::get_timezone().ok()?.parse().ok())
+}
+
 /// The log's time, which can neither run backwards nor stand still, since timers go by it. While
 /// the wall clock is behind, it runs at half speed until the two agree again.
 pub(crate) struct Clock {

@@ -39,6 +39,11 @@ pub enum Error {
     )]
     ExposedWithoutToken(SocketAddr),
     #[error(
+        "hooks.token is the gateway's own token, which would give a hook's caller every right. \
+         Give hooks a token of their own"
+    )]
+    HooksShareToken,
+    #[error(
         "the writer failed ({0}). All that was acknowledged is in the log; start clawtrail again"
     )]
     WriterFailed(tokio::task::JoinError),

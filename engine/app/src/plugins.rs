@@ -13,11 +13,12 @@ use std::sync::Arc;
 use clawtrail_core::{
     ChannelRule, ProviderRule, Rules, Surroundings, ToolRule, session_tool_names,
 };
+use clawtrail_plugins::Poster;
 use clawtrail_plugins::channels::{Discord, Slack, Telegram, Webhook, WhatsApp};
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
 use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;
-use clawtrail_schemas::config::{ChannelConfig, ProviderConfig};
+use clawtrail_schemas::config::{ChannelConfig, Hooks, ProviderConfig};
 use clawtrail_schemas::{Account, ChannelId, ExternalId, ProfileId};
 use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
@@ -31,7 +32,7 @@ use crate::Settings;
 use crate::config::{
     ConfigError, Fault, Key, LoadedConfig, Problem, Report, check_tool_lists, expectation,
 };
-use crate::gateway::GatewayTool;
+use crate::gateway::{CronTool, GatewayTool};
 use crate::key_store::StoredKeys;
 use crate::workspace::Workspaces;
 
@@ -59,6 +60,8 @@ pub(crate) struct Plugins {
     pub channels: BTreeMap<ChannelId, Accounts>,
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub premises: Premises,
+    pub hooks: Hooks,
+    pub poster: Poster,
     /// All that is to be said of the config, now that the plugins have seen it.
     pub report: Report,
 }
@@ -81,6 +84,7 @@ impl Catalog {
         catalog.add_tool(files::Edit);
         catalog.add_tool(files::Ls);
         catalog.add_tool(GatewayTool::unconnected());
+        catalog.add_tool(CronTool::unconnected());
         catalog
     }
 
@@ -132,6 +136,8 @@ impl Catalog {
             channels,
             tools,
             premises: Premises::new(loaded, &self.settings),
+            hooks: loaded.config.hooks.clone(),
+            poster: Poster::new(&loaded.config.cron),
             report,
         }
     }
@@ -157,6 +163,7 @@ impl Plugins {
             tools: self.tools.values().map(rule).collect(),
             providers: self.provider_rules.clone(),
             host: host_name(),
+            time_zone: crate::clock::time_zone(),
             workspaces: workspaces.files(),
             folders: self.premises.workspaces.clone(),
         };

@@ -22,7 +22,7 @@ pub(crate) struct Agenda {
     timers: BTreeSet<(Timestamp, Subject)>,
     timer_of: HashMap<Subject, Timestamp>,
     /// For each global lane, the sessions that want a slot, by the position of their oldest input.
-    waiting: [BTreeMap<Seq, SessionKey>; 2],
+    waiting: [BTreeMap<Seq, SessionKey>; Lane::COUNT],
 }
 
 impl Agenda {
@@ -64,6 +64,10 @@ impl Agenda {
 
     pub fn wait_for_slot(&mut self, lane: Lane, oldest_input: Seq, session: &SessionKey) {
         self.waiting[lane as usize].insert(oldest_input, session.clone());
+    }
+
+    pub fn count_waiting(&self, lane: Lane) -> usize {
+        self.waiting[lane as usize].len()
     }
 
     pub fn next_for_slot(&mut self, lane: Lane) -> Option<(Seq, SessionKey)> {

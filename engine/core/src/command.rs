@@ -1,15 +1,17 @@
-//! Everything that can happen to the engine from outside. Time passing needs no command.
+//! Everything that can happen to the engine from outside.
 
 use clawtrail_schemas::events::{
     DeliveryReported, DeliveryStatus, DropReason, LogSigned, Undelivered,
 };
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, Sent, ToolError, ToolOutput};
 use clawtrail_schemas::{
-    Account, AccountId, ChannelId, CommandLine, Event, Inbound, Record, Seq, SessionKey, TokenName,
+    Account, AccountId, ChannelId, CommandLine, Event, Inbound, JobId, Record, Seq, SessionKey,
+    TokenName,
 };
 
+use crate::cron::JobAction;
 use crate::route::Target;
-use crate::{ChannelNews, Identifiers, Operation, Rules};
+use crate::{ChannelNews, Hook, Identifiers, Operation, Rules};
 
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
@@ -25,6 +27,15 @@ pub enum Command {
     Receive(Message),
     /// What the holder of this token asks for.
     Operate(TokenName, Operation),
+    /// What a turn's `cron` tool asks for, in the call with this id.
+    UseJobs {
+        session: SessionKey,
+        call: String,
+        action: JobAction,
+    },
+    Hook(Box<Hook>),
+    /// From [`Engine::add_due`](crate::Engine::add_due).
+    Due(JobId),
     ModelDone {
         session: SessionKey,
         step: Seq,
@@ -72,6 +83,9 @@ impl Command {
             | Self::Receive(_)
             | Self::Report(_)
             | Self::Channel { .. }
+            | Self::UseJobs { .. }
+            | Self::Hook(_)
+            | Self::Due(_)
             | Self::Operate(..) => None,
         }
     }
@@ -86,7 +100,11 @@ impl Command {
             Self::Operate(_, Operation::Spawn { arguments, .. }) => {
                 clawtrail_schemas::to_json(arguments).len()
             }
-            Self::Operate(..) => 0,
+            Self::Operate(_, Operation::Job(action)) | Self::UseJobs { action, .. } => {
+                action.text_bytes()
+            }
+            Self::Operate(..) | Self::Due(_) => 0,
+            Self::Hook(hook) => hook.text.len(),
             Self::Report(report) => report.detail.as_ref().map_or(0, String::len),
             Self::Receive(message) => message.inbound.bytes(),
             Self::ModelDone { result: Ok(reply), .. } => reply.bytes(),
@@ -174,7 +192,7 @@ pub enum Source {
     },
 }
 
-/// What became of a [`Command::Receive`] or a [`Command::Operate`].
+/// What became of a command whose caller waits to hear.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Receipt {
     /// For a duplicate, `seq` is the position of the original.

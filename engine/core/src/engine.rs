@@ -14,8 +14,8 @@ use crate::trail::Trail;
 use crate::versions::{self, Versions};
 use crate::{Cold, Command, Message, Needs, Operation, Receipt, Rules, Update, Work};
 use crate::{
-    approval, channel, chat_command, cooldown, delivery, gateway, lane, message, model, operation,
-    tool, turn,
+    approval, channel, chat_command, cooldown, cron, delivery, gateway, hook, lane, message, model,
+    operation, tool, turn,
 };
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ pub struct Moment {
 pub struct Decided {
     /// To be committed together. The engine has folded them in already.
     pub entries: Vec<Entry>,
-    /// One for each [`Command::Receive`], [`Command::Operate`] and [`Command::Report`], in order.
+    /// One for each message, operation, use of jobs, hook and report, in order.
     pub receipts: Vec<Receipt>,
     pub updates: Vec<Update>,
     pub work: Vec<Work>,
@@ -85,7 +85,20 @@ impl Engine {
 
     /// When to call [`Engine::decide`] again even if there is no command.
     pub fn next_deadline(&self) -> Option<Timestamp> {
-        self.agenda.next_deadline()
+        let for_jobs = cron::next_deadline(&self.rules, &self.state);
+        self.agenda.next_deadline().into_iter().chain(for_jobs).min()
+    }
+
+    /// Puts a command for each job that is due ahead of the others, since a job needs reads too.
+    /// Being first, no edit can swallow its slot.
+    pub fn add_due(&self, commands: &mut Vec<Command>, now: Timestamp) {
+        let stands_alone = |command: &Command| {
+            matches!(command, Command::Start(_) | Command::Stop | Command::Reconfigure(_))
+        };
+        if !commands.iter().any(stands_alone) {
+            let due = cron::due(&self.rules, &self.state, now.max(self.state.at));
+            commands.splice(..0, due.map(Command::Due));
+        }
     }
 
     /// What to read from the log before deciding these commands.
@@ -137,7 +150,13 @@ impl Engine {
                     if let Some(session) = operation.session(&self.rules) {
                         self.need_session(&session, &mut needs);
                     }
+                    if let Operation::Job(action) = operation {
+                        cron::need_for_action(self, action, &mut needs);
+                    }
                 }
+                Command::UseJobs { action, .. } => cron::need_for_action(self, action, &mut needs),
+                Command::Due(job) => cron::need_for_run(self, job, &mut needs),
+                Command::Hook(request) => hook::need(self, request, &mut needs),
                 Command::ToolExamined { session, .. } | Command::ToolDone { session, .. } => {
                     self.need_calls(session, &mut needs)
                 }
@@ -172,7 +191,7 @@ impl Engine {
         decided
     }
 
-    fn need_session(&self, session: &SessionKey, needs: &mut Needs) {
+    pub(crate) fn need_session(&self, session: &SessionKey, needs: &mut Needs) {
         if self.sessions.get(session).is_none() {
             needs.sessions.insert(session.clone());
         }
@@ -198,6 +217,15 @@ fn record(trail: &mut Trail, command: Command) {
             let receipt = operation::operate(trail, &token, operation);
             trail.decided.receipts.push(receipt);
         }
+        Command::UseJobs { session, call, action } => {
+            let receipt = cron::use_tool(trail, &session, &call, action);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::Hook(request) => {
+            let receipt = hook::receive(trail, *request);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::Due(job) => cron::advance(trail, &job),
         Command::ModelDone { session, step, result, identifiers } => {
             model::done(trail, &session, step, result, &identifiers)
         }

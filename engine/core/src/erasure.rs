@@ -1,11 +1,13 @@
 //! Erasing content. The events say what goes, and the writer removes it in the same commit.
 
-use clawtrail_schemas::events::{ContentErased, ErasedBy, SessionErased, ToolRefused, ToolStarted};
+use clawtrail_schemas::events::{
+    ContentErased, ErasedBy, ErrandQueued, SessionErased, ToolRefused, ToolStarted,
+};
 use clawtrail_schemas::{Event, Record, Seq, SessionKey};
 use foldhash::HashSet;
 
 use crate::trail::{Draft, Trail, Why};
-use crate::{delivery, session};
+use crate::{cron, delivery, session};
 
 /// The caller works it out from the log.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,8 +21,11 @@ pub struct Erasure {
 /// Returns the last event. Work in flight has read the words, and would write them down again.
 pub(crate) fn erase(trail: &mut Trail, why: Why, erasure: Erasure) -> Result<Seq, String> {
     let Erasure { by, mut sessions, copies } = erasure;
-    // Someone has written to it since it was found to be old.
-    sessions.retain(|session| by != ErasedBy::Age || trail.state().lanes.get(session).is_none());
+    // It has come into use since it was found to be old.
+    sessions.retain(|session| by != ErasedBy::Age || !trail.state().is_in_use(session));
+    for session in &sessions {
+        cron::forget_words(trail, session, why.clone());
+    }
     for session in sessions.iter().chain(copies.iter().map(|(session, _)| session)) {
         session::stop_if_busy(trail, session, why.clone());
     }
@@ -76,6 +81,11 @@ impl Copies {
         match &record.event {
             Event::AnnounceQueued(announce)
                 if announce.source.is_some() && is_erased(&announce.child) =>
+            {
+                self.events.push(record.seq)
+            }
+            Event::ErrandQueued(ErrandQueued { job: Some(job), .. })
+                if record.agent().is_some_and(|agent| is_erased(&job.session(&agent))) =>
             {
                 self.events.push(record.seq)
             }

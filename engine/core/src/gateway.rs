@@ -9,7 +9,7 @@ use clawtrail_schemas::{Actor, Content, Seq};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
-use crate::{Rules, Start, channel, cooldown, policy_change, versions};
+use crate::{Rules, Start, channel, cooldown, cron, policy_change, versions};
 
 const LOG_FORMAT: u32 = 1;
 
@@ -31,6 +31,7 @@ pub(crate) fn start(trail: &mut Trail, start: Start) {
     let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
     let started = trail.emit(Draft::new(Actor::Gateway, started));
     channel::follow_config(trail, None, started);
+    cron::follow_config(trail, started);
     wake_everything(trail);
 }
 
@@ -51,6 +52,7 @@ pub(crate) fn reconfigure(trail: &mut Trail, rules: Result<Box<Rules>, String>) 
             let applied = trail.emit(Draft::new(Actor::ConfigFile, ConfigApplied { config }));
             cooldown::forget_changed_keys(trail, &old, applied);
             channel::follow_config(trail, Some(&old), applied);
+            cron::follow_config(trail, applied);
         }
         Err(text) => {
             let rejected = ConfigRejected { config: trail.config_version() };

@@ -30,10 +30,12 @@ pub(crate) fn ask_for_slot(trail: &mut Trail, session: &SessionKey) -> Option<Ti
 
 /// The oldest input gets the next free slot. Returns whether there may be more to do.
 pub(crate) fn start_next_turn(trail: &mut Trail) -> bool {
-    let defaults = &trail.config().agents.defaults;
+    let (defaults, cron) = (&trail.config().agents.defaults, &trail.config().cron);
     let widths = [
         (Lane::Main, defaults.max_concurrent),
         (Lane::Subagent, defaults.subagents.max_concurrent),
+        (Lane::Cron, cron.max_concurrent_runs),
+        (Lane::Hook, defaults.max_concurrent),
     ];
     for (lane, width) in widths {
         if trail.state().lanes.running(lane) < width.get()
@@ -63,17 +65,28 @@ pub(crate) fn aimed_at(
     });
     let has_no_answer_to_steer = mode == QueueMode::Steer && turn.compacts_for.is_some();
     aimed
-        .filter(|_| turn.lane == Lane::Main && !has_no_answer_to_steer)
+        .filter(|_| turn.lane.is_top_level() && !has_no_answer_to_steer)
         .map(|input| input.seq)
         .collect()
 }
 
 fn may_share(one: &Origin, other: &Origin) -> bool {
     (&one.reply_to, &one.within, one.owner) == (&other.reply_to, &other.within, other.owner)
+        && one.errand == other.errand
 }
 
 fn lane_for(state: &State, session: &SessionKey, input: &Input) -> Lane {
-    if state.subagents.serves(session, input.origin.message) { Lane::Subagent } else { Lane::Main }
+    let is_for_a_parent = state.subagents.serves(session, input.origin.message);
+    if is_for_a_parent { Lane::Subagent } else { top_level(session) }
+}
+
+/// An errand in a session that people use takes their lane, or they would wait behind it for its own.
+pub(crate) fn top_level(session: &SessionKey) -> Lane {
+    match session.rest().split_once(':') {
+        Some(("cron", _)) => Lane::Cron,
+        Some(("hook", _)) => Lane::Hook,
+        _ => Lane::Main,
+    }
 }
 
 /// Until when the next turn must wait for more to arrive, unless that time has come.
@@ -122,7 +135,8 @@ fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) 
     if awaited_quiet(queue, trail.now).is_some() {
         return trail.engine.agenda.wake(Subject::Session(session.clone()));
     }
-    let inputs: Vec<_> = companions(queue).map(|input| input.seq).collect();
+    let companions = companions(queue).map(|input| input.seq);
+    let inputs: Vec<_> = companions.chain(first.deferred.iter().copied()).collect();
 
     let address = &first.origin.reply_to;
     let of_account =
@@ -132,7 +146,9 @@ fn start_turn(trail: &mut Trail, session: &SessionKey, oldest: Seq, lane: Lane) 
     let before = heard.partition_point(|it| first.kind == InputKind::Message && it.seq < oldest);
     let overheard = heard[before.saturating_sub(limit)..before].iter().map(|it| it.seq).collect();
 
-    let seconds = trail.config().agents.defaults.timeout_seconds.get();
+    let errand = first.origin.errand.as_ref().filter(|_| lane.is_top_level());
+    let own_limit = errand.and_then(|errand| errand.timeout_seconds);
+    let seconds = own_limit.unwrap_or(trail.config().agents.defaults.timeout_seconds.get());
     let started = TurnStarted {
         lane,
         deadline: trail.now + Duration::from_secs(seconds.into()),

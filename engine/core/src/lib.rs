@@ -6,8 +6,9 @@
 //!
 //! A message passes through the modules in this order: `message`, `door`, `admission`, `route`, `lane`,
 //! `turn`, `model` (with `cooldown` and `compaction`), `tool` (with `safety` and `approval`),
-//! `spawn`, `announce`, `delivery`. The public modules hold the rules that
-//! need no state, so that they can be asked on their own.
+//! `spawn`, `announce`, `delivery`. Work that no person asks for comes from `cron` or `hook`, and
+//! joins a lane through `errand`. The public modules hold the rules that need no state, so that
+//! they can be asked on their own.
 
 mod admission;
 mod agenda;
@@ -20,11 +21,14 @@ mod command;
 mod compaction;
 mod conversation;
 pub mod cooldown;
+pub mod cron;
 pub mod delivery;
 mod door;
 mod engine;
 mod erasure;
+mod errand;
 mod gateway;
+mod hook;
 pub mod identifiers;
 mod lane;
 mod message;
@@ -59,6 +63,7 @@ pub use command::{Command, Examined, Message, Receipt, Report, Source, Start};
 pub use compaction::{Checkpoint, Identifiers};
 pub use engine::{Decided, Engine, Moment};
 pub use erasure::{Copies, Erasure};
+pub use hook::{Hook, HookSession};
 pub use operation::Operation;
 pub use person::{Person, Sender};
 pub use prompt::session_tool_names;

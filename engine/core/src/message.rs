@@ -114,10 +114,10 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
     let command = chat_command::parse(&trail.engine.rules, &facts, &message.inbound.text);
     let command = command.map(|command| (command, message.inbound.clone()));
     facts.handling = handling;
-    let origin = facts.origin(trail.next_seq());
+    let actor = message.actor();
+    let origin = facts.origin(trail.next_seq(), Some(&actor));
 
     let from = message.inbound.speaker().cloned();
-    let actor = message.actor();
     let draft = Draft::caused(&session, actor.clone(), facts);
     let Inbound { text, images, .. } = message.inbound;
     let seq = trail.emit(draft.content(Content::Message { text, from, images }));

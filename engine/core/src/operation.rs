@@ -4,10 +4,11 @@ use clawtrail_schemas::events::{
     Decision, Overrides, PairedSender, PairingOutcome, ResetTrigger, RunStatus, TokenIssued,
 };
 use clawtrail_schemas::{
-    AccountId, Address, ApprovalId, ChannelId, ExternalId, GroupPlace, OnceKey, Origin, PeerKind,
-    ProfileId, Seq, SessionKey, SpawnArguments, TokenName,
+    AccountId, Address, ApprovalId, ChannelId, ExternalId, OnceKey, Origin, ProfileId, Seq,
+    SessionKey, SpawnArguments, TokenName,
 };
 
+use crate::cron::{self, JobAction};
 use crate::route::Target;
 use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
@@ -26,27 +27,48 @@ pub enum Operation {
     /// Ends the run in this session, and all below it: `subagent.ended`.
     Kill(SessionKey),
     /// `spawn.granted`. A refusal is not kept under the key, so that it can be asked again.
-    Spawn { key: ExternalId, parent: Target, arguments: SpawnArguments },
+    Spawn {
+        key: ExternalId,
+        parent: Target,
+        arguments: SpawnArguments,
+    },
     /// `delivery.planned`
-    Send { key: ExternalId, session: Target, overrides: Overrides, text: String },
+    Send {
+        key: ExternalId,
+        session: Target,
+        overrides: Overrides,
+        text: String,
+    },
     /// `delivery.retried`
     RetryDelivery(Seq),
     /// `delivery.dismissed`
     DismissDelivery(Seq),
     /// `pairing.resolved`
-    ResolvePairing { code: String, outcome: PairingOutcome },
+    ResolvePairing {
+        code: String,
+        outcome: PairingOutcome,
+    },
     /// `pairing.resolved`
     RevokePairing(PairedSender),
     /// `approval.resolved`
-    ResolveApproval { id: ApprovalId, decision: Decision },
+    ResolveApproval {
+        id: ApprovalId,
+        decision: Decision,
+    },
     /// `approval.revoked`
     RevokeApproval(ApprovalId),
     /// `compaction.requested`. A `turn.ended` whose `message` is that event says how it went.
-    Compact { session: Target, focus: String },
+    Compact {
+        session: Target,
+        focus: String,
+    },
     /// `compaction.restored`
     Restore(Checkpoint),
     /// `compaction.branched`
-    Branch { checkpoint: Checkpoint, into: SessionKey },
+    Branch {
+        checkpoint: Checkpoint,
+        into: SessionKey,
+    },
     /// Of one key, or of all: the last `cooldown.ended` or `cooldown.reset`.
     ClearCooldown(Option<ProfileId>),
     /// The last `session.erased` or `content.erased`.
@@ -55,6 +77,7 @@ pub enum Operation {
     StartChannel(ChannelId, Option<AccountId>),
     /// The same: the last `channel.stopped`.
     StopChannel(ChannelId, Option<AccountId>),
+    Job(JobAction),
     /// `token.issued`
     IssueToken(TokenIssued),
     /// `token.revoked`
@@ -77,6 +100,7 @@ impl Operation {
             | Self::Branch { .. }
             | Self::StartChannel(..)
             | Self::StopChannel(..)
+            | Self::Job(_)
             | Self::ClearCooldown(_) => Permission::OPERATE,
             Self::ResolvePairing { .. }
             | Self::RevokePairing(_)
@@ -92,6 +116,7 @@ impl Operation {
         match self {
             Self::Spawn { key, .. } => Some(OnceKey::of_spawn(&by, key)),
             Self::Send { key, .. } => Some(OnceKey::of_send(&by, key)),
+            Self::Job(action) => action.once_key(),
             _ => None,
         }
     }
@@ -185,6 +210,10 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
         Operation::StopChannel(id, only) => {
             channel::operate(trail, &why, (&id, only.as_ref()), false)
         }
+        Operation::Job(action) => {
+            let origin = own_origin(trail, by);
+            cron::act(trail, cron::Asker { why, origin: &origin, session: None }, action)
+        }
         Operation::IssueToken(issued) => token::issue(trail, why, issued),
         Operation::RevokeToken(name) => token::revoke(trail, why, name),
     }
@@ -192,6 +221,5 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
 
 /// The operation's next event is itself what sets the work off.
 fn own_origin(trail: &Trail, by: &TokenName) -> Origin {
-    let (message, reply_to) = (trail.next_seq(), Address::of_token(by.clone()));
-    Origin { message, reply_to, chat: PeerKind::Direct, owner: true, within: GroupPlace::default() }
+    Origin::direct(trail.next_seq(), Address::of_token(by.clone()), true)
 }

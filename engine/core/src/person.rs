@@ -30,7 +30,7 @@ impl Person {
         };
         match record.actor.as_ref()? {
             Actor::Sender(id) | Actor::Token(id) => Some((message.channel.clone(), id.clone())),
-            Actor::ConfigFile | Actor::Gateway => None,
+            Actor::Hook(_) | Actor::ConfigFile | Actor::Gateway => None,
         }
     }
 

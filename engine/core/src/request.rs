@@ -149,6 +149,7 @@ impl Reader<'_> {
                     )
                 }
             }
+            Content::Errand { .. } => Message::user(Speaker::Person, text),
             Content::Task { .. } => Message::user(Speaker::Parent, text),
             Content::Announce { .. } => Message::user(Speaker::Subagent, text),
             Content::Summary { .. } => Message::user(
@@ -171,6 +172,8 @@ impl Reader<'_> {
                 Message::Result { call_id, text, failed: *failed }
             }
             Content::Note { .. }
+            | Content::Post { .. }
+            | Content::Job(_)
             | Content::Command(_)
             | Content::Prompt(_)
             | Content::Config(_) => return None,

@@ -12,7 +12,7 @@ use regex::{Regex, RegexBuilder};
 
 use crate::prompt::{Audience, Role};
 use crate::route::Table;
-use crate::safety::Allowlists;
+use crate::safety::{self, Allowlists};
 use crate::{ChannelRule, ProfileRule, Surroundings, ToolRule};
 
 #[derive(Debug, Clone)]
@@ -98,6 +98,15 @@ impl Rules {
         })
     }
 
+    /// The one that models are told the time in.
+    pub(crate) fn user_zone(&self) -> chrono_tz::Tz {
+        self.time_zone.unwrap_or(self.host_zone())
+    }
+
+    pub(crate) fn host_zone(&self) -> chrono_tz::Tz {
+        self.surroundings.time_zone.unwrap_or(chrono_tz::UTC)
+    }
+
     /// What its plugin says of it, if it has one.
     pub(crate) fn channel(&self, channel: &ChannelId) -> ChannelRule {
         self.surroundings.channels.get(channel).copied().unwrap_or_default()
@@ -145,7 +154,9 @@ impl Rules {
         let is_in = |choice: &ModelChoice| {
             choice.primary == wanted || choice.fallbacks.iter().flatten().any(|it| *it == wanted)
         };
-        (chosen.any(is_in) || self.config.models.describe(&wanted).is_some()).then_some(wanted)
+        let is_for_errands = self.config.errand_models().any(|model| *model == wanted);
+        let is_described = self.config.models.describe(&wanted).is_some();
+        (chosen.any(is_in) || is_for_errands || is_described).then_some(wanted)
     }
 
     /// None if the provider cannot be called.
@@ -177,6 +188,7 @@ impl Rules {
     }
 
     pub(crate) fn tool(&self, name: &str) -> Option<&ToolRule> {
+        let name = safety::policy::installed_name(name);
         self.surroundings.tools.iter().find(|tool| tool.definition.name == name)
     }
 }

@@ -1,6 +1,7 @@
 //! The sessions in memory: the live ones, and idle ones while there is room.
 
 use clawtrail_projections::{Session, State};
+use clawtrail_schemas::events::HookReceived;
 use clawtrail_schemas::{Event, Record, SessionKey};
 use foldhash::HashMap;
 
@@ -31,7 +32,9 @@ impl Sessions {
 
     /// An event of a session that is not in memory is skipped: it will be read with the rest.
     pub fn apply(&mut self, session: &SessionKey, record: &Record) {
-        if let Event::SubagentRegistered(_) = record.event {
+        if let Event::SubagentRegistered(_)
+        | Event::HookReceived(HookReceived { fresh: true, .. }) = record.event
+        {
             self.sessions.insert(session.clone(), Session::default());
             self.growth += SESSION_WEIGHT;
         }

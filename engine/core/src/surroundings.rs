@@ -24,6 +24,8 @@ pub struct Surroundings {
     pub folders: BTreeMap<AgentId, PathBuf>,
     /// The machine's name, which models are told.
     pub host: Option<ExternalId>,
+    /// The machine's time zone. Unset, it is UTC.
+    pub time_zone: Option<chrono_tz::Tz>,
 }
 
 /// A tool that a plugin provides.

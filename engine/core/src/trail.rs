@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use clawtrail_projections::{Session, State, Turn};
 use clawtrail_schemas::config::Config;
-use clawtrail_schemas::events::Lane;
 use clawtrail_schemas::rpc::{Lifecycle, Progress, TurnReply};
 use clawtrail_schemas::{
     Actor, ChannelId, Content, Digest, Entry, Event, EventId, OnceKey, Record, Seq, SessionKey,
@@ -148,11 +147,9 @@ impl<'a> Trail<'a> {
         EventId::new(self.now, (index << u64::BITS) | u128::from(random))
     }
 
-    /// Random, and with nothing that can be misread: no 0, O, 1 or I.
+    /// Random.
     pub fn readable_code<const LENGTH: usize>(&self) -> String {
-        const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
-        let random = Digest::of(self.next_id().to_string().as_bytes()).prefix::<LENGTH>();
-        random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+        Digest::of(self.next_id().to_string().as_bytes()).readable::<LENGTH>()
     }
 
     pub fn seen(&self, key: OnceKey) -> Option<Seq> {
@@ -247,5 +244,5 @@ impl<'a> Trail<'a> {
 /// A subagent's words are for its parent, even when an RPC client set it off.
 pub(crate) fn audience(turn: &Turn) -> Option<Seq> {
     let from_rpc = turn.origin.reply_to.channel == ChannelId::WEBCHAT;
-    (from_rpc && turn.lane == Lane::Main).then_some(turn.origin.message)
+    (from_rpc && turn.lane.is_top_level()).then_some(turn.origin.message)
 }

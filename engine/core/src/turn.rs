@@ -11,7 +11,7 @@ use clawtrail_schemas::{Content, PassageKind, Seq, SessionKey, Timestamp};
 use crate::agenda::Subject;
 use crate::tool::Slot;
 use crate::trail::{Draft, Trail};
-use crate::{Work, announce, approval, compaction, delivery, lane, model, tool};
+use crate::{Work, announce, approval, compaction, delivery, errand, lane, model, tool};
 
 pub(crate) const OUT_OF_TIME: &str =
     "I ran out of time before I could answer. Please send it again.";
@@ -182,9 +182,10 @@ fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
 
     let settled = is_settled(trail.state(), session, turn.origin.message);
     let answer = (turn.step == Step::Answered).then_some(turn.last);
-    let is_silent = answer
-        .and_then(|seq| trail.content(seq))
-        .is_some_and(|reply| delivery::is_silent(reply.text()));
+    let is_silent = answer.and_then(|seq| trail.content(seq)).is_some_and(|reply| {
+        delivery::is_silent(reply.text()) || errand::is_all_well(turn, reply.text())
+    });
+    let forgotten = forgotten || (is_silent && errand::is_not_worth_keeping(trail, session, turn));
     let reply =
         if notice.is_some() { Some(trail.next_seq()) } else { answer.filter(|_| !is_silent) };
     let ended = TurnEnded {
@@ -207,10 +208,6 @@ fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
     });
 
     match (turn.lane, reply) {
-        (Lane::Main, Some(reply)) => delivery::reply(trail, session, seq, &turn.origin, reply),
-        (Lane::Main, None) if is_silent => {
-            delivery::suppress(trail, session, seq, &turn.origin, Suppression::Silent)
-        }
         (Lane::Subagent, _) if settled && outcome != TurnOutcome::Stopped => {
             // The status comes from what happened, never from the child's words.
             let status = if outcome == TurnOutcome::Completed {
@@ -220,9 +217,17 @@ fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
             };
             announce::end_run(trail, session, seq, status, reply);
         }
-        _ => {}
+        (Lane::Subagent, _) => {}
+        (_, Some(reply)) if turn.origin.errand.is_some() => {
+            errand::reply(trail, session, seq, &turn.origin, reply)
+        }
+        (_, Some(reply)) => delivery::reply(trail, session, seq, &turn.origin, reply),
+        (_, None) if is_silent => {
+            delivery::suppress(trail, session, seq, &turn.origin.answered(), Suppression::Silent)
+        }
+        (_, None) => {}
     }
-    if answer.is_some() && turn.lane == Lane::Main {
+    if answer.is_some() && turn.lane.is_top_level() {
         model::note_change(trail, session, turn, seq, reply.is_some());
     }
 }

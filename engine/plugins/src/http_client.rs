@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clawtrail_sdk::SetupError;
 use clawtrail_sdk::schemas::config::Secret;
+use clawtrail_sdk::schemas::step::{SendError, Sent};
 use reqwest::{Client, ClientBuilder, Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -20,7 +21,7 @@ pub(crate) fn patient_client() -> Result<Client, SetupError> {
     build(Client::builder())
 }
 
-fn build(builder: ClientBuilder) -> Result<Client, SetupError> {
+pub(crate) fn build(builder: ClientBuilder) -> Result<Client, SetupError> {
     builder
         // A redirect could carry a key, or a user's words, to another host.
         .redirect(redirect::Policy::none())
@@ -39,8 +40,26 @@ pub(crate) fn parse_url(key: &str, url: &Secret) -> Result<Url, SetupError> {
 /// The error with its causes, and without the address, which may hold credentials.
 pub(crate) fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    causes(&error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+pub(crate) fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &dyn Error), |&error| error.source())
+}
+
+/// For a receiver of the user's own, which is given an idempotency key.
+pub(crate) async fn outcome_of_post(
+    response: Response,
+    secrets: &[Secret],
+) -> Result<Sent, SendError> {
+    let status = response.status();
+    let body = excerpt(response).await;
+    let detail = || scrub(secrets, format!("HTTP {status}: {body}"));
+    match status.as_u16() {
+        200..=299 => Ok(Sent::default()),
+        401 | 408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
+        _ => Err(SendError::rejected(detail())),
+    }
 }
 
 /// The start of a body. Reading a short one to its end also lets the connection be used again.

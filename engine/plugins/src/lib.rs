@@ -2,5 +2,8 @@
 
 pub mod channels;
 mod http_client;
+mod poster;
 pub mod providers;
 pub mod tools;
+
+pub use poster::Poster;

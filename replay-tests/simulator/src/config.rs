@@ -49,6 +49,16 @@ pub fn draw(dice: &mut Dice) -> Value {
             "allowFrom": dice.percent(15).then(|| json!({ "*": ["ann"] })),
         },
         "tools": tools(dice),
+        "cron": {
+            "enabled": dice.percent(92),
+            "skipMissedJobs": dice.percent(40),
+            "maxConcurrentRuns": dice.pick(&[1, 256]),
+            "failureAlert": { "after": dice.pick(&[1, 2]), "channel": dice.maybe(20, &["last"]) },
+        },
+        "hooks": {
+            "allowedAgentIds": dice.maybe(20, &[["main"]]),
+            "allowRequestSessionKey": dice.percent(50),
+        },
         "approvals": { "exec": {
             "enabled": dice.percent(50),
             "mode": dice.pick(&["session", "targets", "both"]),
@@ -158,6 +168,7 @@ fn agents(dice: &mut Dice, roster: &[&str]) -> Value {
                 "keepRecentTokens": dice.pick(&[0, 50, 20_000]),
                 "notifyUser": dice.percent(20),
             },
+            "heartbeat": dice.percent(25).then(|| heartbeat(dice)),
             "maxConcurrent": dice.pick(&[1, 2, 8]),
             "timeoutSeconds": dice.pick(&[20, 300, 3_600]),
             "subagents": {
@@ -170,6 +181,25 @@ fn agents(dice: &mut Dice, roster: &[&str]) -> Value {
             },
         },
     })
+}
+
+fn heartbeat(dice: &mut Dice) -> Value {
+    let hours =
+        [json!({ "start": "22:00", "end": "08:01" }), json!({ "start": "09:00", "end": "17:00" })];
+    json!({
+        "every": dice.pick(&["15s", "2m"]),
+        "target": dice.maybe(60, &["last", "none", "slack"]),
+        "activeHours": dice.maybe(30, &hours),
+        "isolatedSession": dice.percent(25),
+    })
+}
+
+/// With no heartbeat, and nothing to keep the last jobs from firing.
+pub fn calmed(config: &Value) -> Value {
+    let mut config = config.clone();
+    config["agents"]["defaults"]["heartbeat"] = Value::Null;
+    config["cron"]["enabled"] = true.into();
+    config
 }
 
 fn binding(dice: &mut Dice, roster: &[&str]) -> Value {

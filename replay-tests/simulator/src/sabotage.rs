@@ -21,6 +21,8 @@ pub enum Sabotage {
     SettleOnlyFirst,
     /// Messages are routed by another config than the one that is logged.
     RouteOtherwise,
+    /// A firing leaves the job's next slot unsaid, so the job never fires again.
+    LoseSlot,
 }
 
 impl Sabotage {
@@ -49,6 +51,7 @@ impl Sabotage {
             Self::RepeatAnnounce => entries.extend(repeated_announce(entries)),
             Self::RepeatWork => work.extend(work.clone()),
             Self::SettleOnlyFirst => entries.iter_mut().for_each(unsettle),
+            Self::LoseSlot => entries.iter_mut().for_each(lose_slot),
             _ => work.iter_mut().for_each(|work| self.spoil_work(work)),
         }
     }
@@ -75,5 +78,11 @@ fn repeated_announce(entries: &[Entry]) -> Option<Entry> {
 fn unsettle(entry: &mut Entry) {
     if let Event::TurnEnded(ended) = &mut entry.record.event {
         ended.others.clear();
+    }
+}
+
+fn lose_slot(entry: &mut Entry) {
+    if let Event::CronFired(fired) = &mut entry.record.event {
+        fired.next_at = None;
     }
 }

@@ -5,10 +5,12 @@
 
 use std::time::Duration;
 
-use clawtrail_core::{Command, Decided, Engine, Moment, Rules, Start, Unsigned};
+use clawtrail_core::cron::JobAction;
+use clawtrail_core::{Command, Decided, Engine, Moment, Operation, Rules, Start, Unsigned};
 use clawtrail_projections::State;
 use clawtrail_schemas::events::{LogSigned, PublicKey};
-use clawtrail_schemas::{Entry, Timestamp};
+use clawtrail_schemas::rpc::JobRequest;
+use clawtrail_schemas::{Entry, Timestamp, TokenName};
 use serde_json::Value;
 
 use crate::checker::Checker;
@@ -34,7 +36,7 @@ pub struct World {
     now: Timestamp,
     utc_offset_seconds: i32,
     /// The config file, which a restart reads whether or not its reload was committed.
-    rules: Rules,
+    config: Value,
     engine: Engine,
     unsigned: Unsigned,
     log: Log,
@@ -50,12 +52,12 @@ pub struct World {
 impl World {
     pub fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
         let mut dice = Dice::new(seed);
-        let rules = rules(&config::draw(&mut dice), sabotage);
+        let config = config::draw(&mut dice);
         Self {
             now: Timestamp::from_millis(BEGINNING_MS),
             utc_offset_seconds: dice.pick(&[0, -8 * 3600, 19_800]),
-            engine: Engine::new(rules.clone(), State::default()),
-            rules,
+            engine: Engine::new(rules(&config, sabotage), State::default()),
+            config,
             unsigned: Unsigned::default(),
             log: Log::default(),
             before_commit: 0,
@@ -121,8 +123,8 @@ impl World {
 
     fn reload(&mut self) {
         let edit = if self.dice.percent(75) {
-            self.rules = rules(&config::draw(&mut self.dice), self.sabotage);
-            Ok(Box::new(self.rules.clone()))
+            self.config = config::draw(&mut self.dice);
+            Ok(Box::new(rules(&self.config, self.sabotage)))
         } else {
             Err("the edit is not valid".to_owned())
         };
@@ -132,8 +134,13 @@ impl World {
     /// No more faults: callers repeat what was never acknowledged, and every step succeeds.
     fn calm_down(&mut self) {
         self.crash_rate = 0;
+        let calmed = config::calmed(&self.config);
+        if calmed != self.config {
+            self.round(vec![Command::Reconfigure(Ok(rules(&calmed, self.sabotage).into()))]);
+        }
         for _ in 0..CALM_ROUNDS_MAX {
-            let commands = self.traffic.finish_everything(&self.log);
+            let mut commands = self.traffic.finish_everything(&self.log);
+            commands.extend(self.remove_idle_jobs());
             if commands.is_empty() {
                 let Some(deadline) = self.engine.next_deadline() else { return };
                 self.now = self.now.max(deadline);
@@ -141,6 +148,21 @@ impl World {
             self.round(commands);
         }
         panic!("work goes on for ever");
+    }
+
+    /// Only once its run has ended, so that a run which never does is noticed.
+    fn remove_idle_jobs(&self) -> impl Iterator<Item = Command> {
+        let jobs = self.engine.state().jobs.iter();
+        let idle = jobs.filter(|job| !job.runs_once() && !job.id.is_heartbeat());
+        idle.filter_map(|job| {
+            let off = JobRequest { enabled: Some(false), ..JobRequest::default() };
+            let action = match (&job.run, job.disabled) {
+                (None, _) => JobAction::Remove(job.id.clone()),
+                (Some(_), None) => JobAction::Edit(job.id.clone(), off.into()),
+                (Some(_), Some(_)) => return None,
+            };
+            Some(Command::Operate(TokenName::OPERATOR, Operation::Job(action)))
+        })
     }
 
     fn round(&mut self, commands: Vec<Command>) {
@@ -163,7 +185,7 @@ impl World {
                 sabotage.spoil_recovery(&mut state);
             }
             self.checker.recovered(&state, &self.log);
-            self.engine = Engine::new(self.rules.clone(), state);
+            self.engine = Engine::new(rules(&self.config, self.sabotage), state);
             let start = Command::Start(Start { build: "simulated".to_owned(), snapshot });
             if self.attempt(vec![start]) == Commit::Acknowledged {
                 return;
@@ -171,11 +193,15 @@ impl World {
         }
     }
 
-    fn attempt(&mut self, commands: Vec<Command>) -> Commit {
-        let is_request = |command: &&Command| {
-            matches!(command, Command::Receive(_) | Command::Operate(..) | Command::Report(_))
+    fn attempt(&mut self, mut commands: Vec<Command>) -> Commit {
+        use Command::{Hook, Operate, Receive, Reconfigure, Report, Start, Stop, UseJobs};
+        let is_request = |it: &&Command| {
+            matches!(it, Receive(_) | Operate(..) | Report(_) | Hook(_) | UseJobs { .. })
         };
         let requests: Vec<_> = commands.iter().filter(is_request).cloned().collect();
+        let State { head: before, at, .. } = *self.engine.state();
+        let looks_at_jobs = !matches!(commands[..], [Start(_) | Stop | Reconfigure(_)]);
+        self.engine.add_due(&mut commands, self.now);
         let Decided { entries, receipts, work, sessions, .. } = self.decide(commands);
         let commit = match self.dice.percent(self.crash_rate) {
             true => self.dice.pick(&[Commit::LandsBeforeCrash, Commit::LostInCrash]),
@@ -199,6 +225,9 @@ impl World {
             self.traffic.start(work);
         }
         self.checker.round_is_over();
+        if looks_at_jobs {
+            self.checker.no_job_is_overdue(before, self.now.max(at));
+        }
         commit
     }
 

@@ -22,6 +22,8 @@ fn params_for(method: &str) -> Value {
         "content.erase" => json!({ "sessionKey": "none", "dryRun": true }),
         "usage.get" | "state.get" | "events.subscribe" => json!({}),
         _ if method.starts_with("exec.") => json!({ "id": "none", "decision": "deny" }),
+        "cron.add" => json!({}),
+        _ if method.starts_with("cron.") => json!({ "id": "none", "patch": {} }),
         "events.why" => json!({ "seq": 1 }),
         _ => json!({
             "sessionKey": "none", "runId": "01KE0000000000000000000001", "id": 1, "checkpoint": 1,
@@ -42,6 +44,8 @@ fn scope_of(method: &str) -> &'static str {
         _ if method.starts_with("channels.pairing.") => "approve",
         (_, "agent" | "send" | "spawn" | "abort" | "cancel" | "reset" | "compact") => "operate",
         (_, "restore" | "branch" | "retry" | "dismiss" | "clear" | "start" | "stop") => "operate",
+        ("cron.runs", _) => "read",
+        _ if method.starts_with("cron.") => "operate",
         _ => panic!("say which scope {method} takes"),
     }
 }

@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Serialize};
 use serde::{Deserializer, de};
 
-use super::{Compaction, Sandbox, Tools, count};
+use super::{Compaction, Heartbeat, Sandbox, Tools, count};
 use crate::{AgentId, ModelRef, Pattern};
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +32,16 @@ impl Agents {
     pub fn choice(&self, agent: &AgentId) -> Option<&ModelChoice> {
         let own = self.entries.get(agent).and_then(|entry| entry.model.as_ref());
         own.or(self.defaults.model.as_ref())
+    }
+
+    /// If any agent has a block of its own, only such agents have a heartbeat.
+    pub fn heartbeat(&self, agent: &AgentId) -> Option<Heartbeat> {
+        let shared = self.defaults.heartbeat.as_ref();
+        if self.entries.values().all(|entry| entry.heartbeat.is_none()) {
+            return shared.filter(|_| self.has(agent)).cloned();
+        }
+        let own = self.entries.get(agent)?.heartbeat.as_ref()?;
+        Some(own.over(shared.unwrap_or(own)))
     }
 
     pub fn model(&self, agent: &AgentId) -> Option<&ModelRef> {
@@ -63,6 +73,7 @@ pub struct AgentDefaults {
     pub timeout_seconds: NonZeroU32,
     pub subagents: Subagents,
     pub sandbox: Sandbox,
+    pub heartbeat: Option<Heartbeat>,
 }
 
 impl Default for AgentDefaults {
@@ -78,6 +89,7 @@ impl Default for AgentDefaults {
             timeout_seconds: count(3600),
             subagents: Subagents::default(),
             sandbox: Sandbox::default(),
+            heartbeat: None,
         }
     }
 }
@@ -130,6 +142,7 @@ pub struct Agent {
     pub subagents: AgentSubagents,
     pub tools: Tools,
     pub sandbox: Sandbox,
+    pub heartbeat: Option<Heartbeat>,
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@
 
 mod agents;
 mod auth;
+mod automation;
 mod bindings;
 mod channels;
 mod compaction;
@@ -21,6 +22,7 @@ mod tools;
 
 pub use agents::*;
 pub use auth::*;
+pub use automation::*;
 pub use bindings::*;
 pub use channels::*;
 pub use compaction::*;
@@ -42,7 +44,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ChannelId;
+use crate::{ChannelId, ModelRef};
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -61,6 +63,8 @@ pub struct Config {
     pub commands: Commands,
     pub tools: Tools,
     pub approvals: Approvals,
+    pub cron: Cron,
+    pub hooks: Hooks,
     pub plugins: PluginSwitches,
     pub gateway: Gateway,
     pub clawtrail: Own,
@@ -71,6 +75,13 @@ impl Config {
     pub fn loads_channel(&self, id: &ChannelId) -> bool {
         self.channels.get(id).is_some_and(|channel| channel.enabled != Some(false))
             && self.plugins.bar_to(id.as_str()).is_none()
+    }
+
+    /// Those that heartbeats and hooks name.
+    pub fn errand_models(&self) -> impl Iterator<Item = &ModelRef> {
+        let own = self.agents.entries.values().map(|agent| &agent.heartbeat);
+        let heartbeats = own.chain([&self.agents.defaults.heartbeat]).flatten().map(|it| &it.model);
+        heartbeats.chain(self.hooks.mappings.iter().map(|mapping| &mapping.model)).flatten()
     }
 }
 

@@ -119,9 +119,11 @@ pub struct DeliverySuppressed {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Suppression {
-    /// It was empty, or `NO_REPLY`.
+    /// It was empty, `NO_REPLY`, or a heartbeat's `HEARTBEAT_OK`.
     Silent,
     SendPolicy,
+    /// It is the notice of a job's failure, for which there are alerts.
+    JobFailed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

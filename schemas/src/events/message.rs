@@ -7,7 +7,7 @@ use super::PairedSender;
 use crate::config::QueueMode;
 use crate::json::is_default;
 use crate::{
-    AccountId, Address, AgentId, ChannelId, ExternalId, GroupPlace, OnceKey, Origin, Peer,
+    AccountId, Actor, Address, AgentId, ChannelId, ExternalId, GroupPlace, OnceKey, Origin, Peer,
     RouteContext, Seq, Timestamp,
 };
 
@@ -73,10 +73,19 @@ impl MessageReceived {
         ])
     }
 
-    pub fn origin(&self, message: Seq) -> Origin {
+    pub fn origin(&self, message: Seq, actor: Option<&Actor>) -> Origin {
+        let reply_to = self.reply_to();
+        let sender = match actor {
+            Some(Actor::Sender(id)) if self.handling.owner && *id != reply_to.to => {
+                Some(id.clone())
+            }
+            _ => None,
+        };
         Origin {
             message,
-            reply_to: self.reply_to(),
+            reply_to,
+            sender,
+            errand: None,
             chat: self.peer.kind,
             owner: self.handling.owner,
             within: self.within(),

@@ -7,8 +7,10 @@ mod approval;
 mod channel;
 mod compaction;
 mod cooldown;
+mod cron;
 mod delivery;
 mod erasure;
+mod errand;
 mod gateway;
 mod message;
 mod model;
@@ -26,8 +28,10 @@ pub use approval::*;
 pub use channel::*;
 pub use compaction::*;
 pub use cooldown::*;
+pub use cron::*;
 pub use delivery::*;
 pub use erasure::*;
+pub use errand::*;
 pub use gateway::*;
 pub use message::*;
 pub use model::*;
@@ -111,6 +115,16 @@ events! {
     "message.dropped" => MessageDropped,
     "message.forwarded" => MessageForwarded,
     "command.handled" => CommandHandled,
+    "cron.added" => CronAdded,
+    "cron.updated" => CronUpdated,
+    "cron.fired" => CronFired,
+    "cron.skipped" => CronSkipped,
+    "cron.finished" => CronFinished,
+    "cron.disabled" => CronDisabled,
+    "cron.removed" => CronRemoved,
+    "hook.received" => HookReceived,
+    "hook.refused" => HookRefused,
+    "errand.queued" => ErrandQueued,
     "pairing.requested" => PairingRequested,
     "pairing.resolved" => PairingResolved,
     "route.decided" => RouteDecided,
@@ -179,6 +193,8 @@ impl Event {
         "delivery.sent",
         "delivery.reported",
         "approval.resolved",
+        "cron.added",
+        "hook.received",
     ];
 
     /// Set on the events that the log holds at most once. A caller's key is its token's alone.
@@ -198,6 +214,8 @@ impl Event {
             Self::DeliverySent(sent) => sent.tracking_id.as_ref().map(DeliverySent::once_key),
             Self::DeliveryReported(it) => Some(it.status.once_key(&it.tracking_id)),
             Self::ApprovalResolved(resolved) => Some(resolved.outcome.once_key(&resolved.id)),
+            Self::CronAdded(added) => added.job.once_key(),
+            Self::HookReceived(received) => received.key.map(OnceKey::of_hook),
             _ => None,
         }
     }

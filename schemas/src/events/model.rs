@@ -148,6 +148,12 @@ pub struct FallbackSummaryError {
 }
 
 impl FallbackSummaryError {
+    /// Whether the same request may well work later, with nobody doing anything.
+    pub fn may_pass(&self) -> bool {
+        let mut reasons = self.attempts.iter().map(|attempt| attempt.reason);
+        reasons.any(|it| it.is_transient() || it == FailureReason::BadResponse)
+    }
+
     /// Whether each model that was called found fault with the request itself.
     pub fn is_refusal(&self) -> bool {
         let is_call =

@@ -31,4 +31,6 @@ pub enum ResetTrigger {
     Request,
     Daily,
     Idle,
+    /// Each run in a job's own session begins afresh.
+    Job,
 }

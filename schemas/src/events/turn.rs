@@ -50,6 +50,18 @@ pub struct TurnSteered {}
 pub enum Lane {
     Main,
     Subagent,
+    /// Jobs' own sessions, and those of hooks, so that neither can hold up the other or a person.
+    Cron,
+    Hook,
+}
+
+impl Lane {
+    pub const COUNT: usize = 4;
+
+    /// Its replies go out, and not to a parent.
+    pub fn is_top_level(self) -> bool {
+        self != Self::Subagent
+    }
 }
 
 /// Content, if it failed or only compacted: a notice that says what happened.

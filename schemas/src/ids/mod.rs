@@ -1,9 +1,11 @@
 //! Identifiers. Each is its own type, and one that comes from outside is checked when it is made.
 
+mod job;
 mod log;
 mod names;
 mod text;
 
+pub use job::JobId;
 pub use log::{EventId, RunId, Seq};
 pub(crate) use names::is_name;
 pub use names::{

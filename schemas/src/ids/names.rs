@@ -106,6 +106,8 @@ impl AgentId {
 impl ChannelId {
     /// The gateway's own RPC clients. Internal: they read replies from the log, so none is sent.
     pub const WEBCHAT: Self = Self(SmolStr::new_inline("webchat"));
+    /// Where a job's result waits to be posted to its webhook.
+    pub const CRON_WEBHOOK: Self = Self(SmolStr::new_inline("cron-webhook"));
 }
 
 impl AccountId {
@@ -157,6 +159,12 @@ impl FromStr for ApprovalId {
 impl From<TokenName> for ExternalId {
     fn from(name: TokenName) -> Self {
         Self(name.0)
+    }
+}
+
+impl From<super::JobId> for ExternalId {
+    fn from(id: super::JobId) -> Self {
+        Self(id.as_str().into())
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::events::PublicKey;
-use crate::{Digest, EventId, RunId, Seq, ShortDigest, Timestamp};
+use crate::{Digest, EventId, RunId, Seq, ShortDigest, Span, TimeOfDay, Timestamp};
 
 /// Crockford's base 32.
 const ULID: &str = "^[0-9A-HJKMNP-TV-Z]{26}$";
@@ -44,6 +44,14 @@ schemas! {
         "description": "UTC, to the millisecond.",
         "type": "string",
         "format": "date-time",
+    }
+    Span => {
+        "description": "A length of time, such as 90s, 30m or 2h.",
+        "type": ["string", "integer"],
+    }
+    TimeOfDay => {
+        "description": "Such as 07:30. The end of a day is 24:00.",
+        "type": "string",
     }
     Digest => {
         "description": "A SHA-256 value.",

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApprovalView, ChannelView, CooldownView, DeliveryView, Listing, PairingView, RunView,
+    ApprovalView, ChannelView, CooldownView, DeliveryView, JobView, Listing, PairingView, RunView,
     SessionView,
 };
 use crate::events::Lane;
@@ -26,6 +26,7 @@ pub struct StateView {
     pub approvals: Listing<ApprovalView>,
     pub deliveries: Listing<DeliveryView>,
     pub channels: Listing<ChannelView>,
+    pub jobs: Listing<JobView>,
     pub cooldowns: Listing<CooldownView>,
     pub pairings: Listing<PairingView>,
     pub conversations: Listing<ConversationView>,
@@ -87,6 +88,7 @@ pub enum QueuedKind {
     Task,
     Report,
     Compaction,
+    Errand,
 }
 
 /// A conversation whose messages go to a subagent's session.

@@ -42,7 +42,7 @@ use clap::{Parser, Subcommand};
 use self::context::{Context, GlobalArgs};
 use crate::Error;
 use crate::operations::{
-    Approvals, Channels, Cooldowns, Deliveries, Pairing, Sessions, Subagents, Tokens,
+    Approvals, Channels, Cooldowns, Cron, Deliveries, Pairing, Sessions, Subagents, Tokens,
 };
 
 const ENVIRONMENT: &str = "\
@@ -122,6 +122,9 @@ enum Command {
     Channels(operate::Args<Channels>),
     /// List, show and clear the rests of keys that have failed
     Cooldowns(operate::Args<Cooldowns>),
+    /// Add, list, edit and run jobs that fire on a schedule
+    #[command(alias = "automations")]
+    Cron(operate::Args<Cron>),
     /// Add, list and revoke named tokens for the gateway
     Tokens(operate::Args<Tokens>),
     /// Add up model calls, tokens and cost
@@ -195,6 +198,7 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Subagents(args) => operate::run(&context, args).await,
             Command::Deliveries(args) => operate::run(&context, args).await,
             Command::Cooldowns(args) => operate::run(&context, args).await,
+            Command::Cron(args) => operate::run(&context, args).await,
             Command::Tokens(args) => operate::run(&context, args).await,
             Command::Usage(args) => usage::run(&context, args).await,
             Command::Approvals(args) => operate::run(&context, args).await,

@@ -1,9 +1,9 @@
 //! `clawtrail sessions`, `subagents`, `deliveries`, `approvals`, `pairing`, `channels`,
-//! `cooldowns` and `tokens`, which `operations` defines.
+//! `cooldowns`, `cron` and `tokens`, which `operations` defines.
 
 use clawtrail_schemas::Record;
 use clawtrail_schemas::events::{RunStatus, code};
-use clawtrail_schemas::rpc::{Cleared, Done, NewToken, RunView, TurnReply};
+use clawtrail_schemas::rpc::{Done, RunView, TurnReply};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -37,6 +37,7 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
     let verb = verb.spelled_out();
     let request = serde_json::to_value(&verb).and_then(serde_json::from_value::<Request>);
     let request = request.map_err(ClientError::from)?;
+    let endpoint = context.endpoint(&gateway);
     match verb.plan() {
         Plan::Read(read) | Plan::Review(read) => {
             let (log, _server) = servers::open_log(&context.settings).await?;
@@ -45,46 +46,38 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
             Ok(Verdict::Yes)
         }
         Plan::Do(_) | Plan::Act(_) | Plan::Erase(_) => {
-            let done: Done = call(&context.endpoint(&gateway), request).await?;
-            if json {
-                say_json(&done)?
-            } else {
-                say(sentence(&done))?
-            }
-            Ok(Verdict::Yes)
+            print(&call(&endpoint, request).await?, json, |done| say(sentence(done)))
         }
         Plan::Turn(_) => {
-            let reply: TurnReply = call(&context.endpoint(&gateway), request).await?;
+            let reply: TurnReply = call(&endpoint, request).await?;
             Ok(reply::print(&reply, json)?)
         }
         Plan::ClearCooldowns(_) => {
-            let cleared: Cleared = call(&context.endpoint(&gateway), request).await?;
-            if json {
-                say_json(&cleared)?
-            } else {
-                report::cooldowns::show_cleared(&cleared)?
-            }
-            Ok(Verdict::Yes)
+            print(&call(&endpoint, request).await?, json, report::cooldowns::show_cleared)
         }
+        Plan::DefineJob(_) => print(&call(&endpoint, request).await?, json, report::cron::show),
         Plan::IssueToken { .. } => {
-            let new: NewToken = call(&context.endpoint(&gateway), request).await?;
-            if json {
-                say_json(&new)?
-            } else {
-                report::tokens::show_new(&new)?
-            }
-            Ok(Verdict::Yes)
+            print(&call(&endpoint, request).await?, json, report::tokens::show_new)
         }
         Plan::Wait { .. } => {
-            let run: RunView = call(&context.endpoint(&gateway), request).await?;
-            if json {
-                say_json(&run)?
-            } else {
-                print_result(&run)?
-            }
+            let run: RunView = call(&endpoint, request).await?;
+            print(&run, json, print_result)?;
             Ok((run.status == RunStatus::Complete).into())
         }
     }
+}
+
+fn print<T: Serialize>(
+    answer: &T,
+    json: bool,
+    for_a_person: impl FnOnce(&T) -> std::io::Result<()>,
+) -> Result<Verdict, Error> {
+    if json {
+        say_json(answer)?
+    } else {
+        for_a_person(answer)?
+    }
+    Ok(Verdict::Yes)
 }
 
 async fn call<T: DeserializeOwned>(endpoint: &Endpoint, request: Request) -> Result<T, Error> {

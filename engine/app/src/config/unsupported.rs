@@ -26,6 +26,7 @@ fn where_it_belongs(holder: &str, key: &str) -> Option<&'static str> {
         }
         ("Group", "deny") => "put it inside `tools: { … }` here",
         ("Group", "groupAllowFrom") => "did you mean `allowFrom`?",
+        ("Hooks", "allowedAgents" | "allowAgents") => "did you mean `allowedAgentIds`?",
         ("AgentDefaults", "tools") => "move it to the top level, where it holds for every agent",
         _ => return None,
     })
@@ -45,6 +46,18 @@ fn what_happens_instead(
             "a message that mentions someone else is treated like any other",
             "set requireMention to true",
         ),
+        ("Hooks", "presets") | ("HookMapping", "transform" | "forEach") => {
+            ("only a mapping's own templates make its text", "write a messageTemplate")
+        }
+        ("HookMapping", "allowUnsafeExternalContent") if entry.value() == true => {
+            ("a hook's text is always marked as untrusted", "remove it")
+        }
+        ("Heartbeat", "directPolicy") if entry.text() != Some("allow") => {
+            ("a reply goes to its target even if that is a direct chat", "name a group in `to`")
+        }
+        ("Heartbeat", "session") => {
+            ("it runs in the main session", "set isolatedSession, or add a job with --session")
+        }
         ("AuthProfile", "apiKey" | "token") => {
             ("a profile's secret is not read from here", "rename it to `key`")
         }

@@ -59,7 +59,11 @@ impl Scope {
     }
 
     pub async fn plan(&self, log: &Log) -> Result<Plan, LogError> {
-        let branches = spread::branches(log).await?;
+        let mut branches = spread::branches(log).await?;
+        // Age takes no job, which is in use for as long as it is kept.
+        if !matches!(self, Self::IdleSince(_)) {
+            spread::add_jobs(log, &mut branches).await?;
+        }
         let mut spread = Spread::new(log, &branches);
         let by = match self {
             Self::Person(sessions) => {
@@ -105,11 +109,7 @@ async fn add_idle(
     for root in idle.into_iter().filter(|key| counts.contains_key(&key.index_hash())) {
         let mut family = Spread::new(log, branches);
         family.add(vec![root]).await?;
-        if family
-            .sessions
-            .iter()
-            .all(|(key, latest)| *latest <= last && state.lanes.get(key).is_none())
-        {
+        if family.sessions.iter().all(|(key, latest)| *latest <= last && !state.is_in_use(key)) {
             spread.sessions.extend(family.sessions);
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use clawtrail_core::Copies;
-use clawtrail_schemas::events::CompactionBranched;
+use clawtrail_schemas::events::{CompactionBranched, CronUpdated};
 use clawtrail_schemas::{Event, Passage, Record, Seq, SessionKey};
 use indexmap::IndexMap;
 
@@ -15,7 +15,7 @@ pub(super) struct Spread<'a> {
     /// Each with its last event. A parent comes before what descends from it.
     pub sessions: IndexMap<SessionKey, Seq>,
     pub copies: BTreeMap<SessionKey, Vec<Seq>>,
-    /// Those that any of the above has reported to.
+    /// Those that any of the above has reported to, or run a job in.
     parents: BTreeSet<SessionKey>,
 }
 
@@ -35,6 +35,22 @@ pub(super) async fn branches(log: &Log) -> Result<Branches, LogError> {
     })
     .await?;
     Ok(branches)
+}
+
+/// A job that a model wrote goes with that model's session, as a branch does.
+pub(super) async fn add_jobs(log: &Log, branches: &mut Branches) -> Result<(), LogError> {
+    for kind in ["cron.added", "cron.updated"] {
+        let filter = Filter { type_prefix: Some(kind.to_owned()), ..Filter::default() };
+        each(log, filter, |record| {
+            if let Event::CronAdded(job) | Event::CronUpdated(CronUpdated(job)) = record.event
+                && let Some((source, home)) = job.source.zip(record.session)
+            {
+                branches.entry(source).or_default().push((home, Vec::new()));
+            }
+        })
+        .await?;
+    }
+    Ok(())
 }
 
 impl<'a> Spread<'a> {
@@ -57,6 +73,7 @@ impl<'a> Spread<'a> {
                     Event::SubagentRegistered(registered) => {
                         self.parents.extend([registered.parent])
                     }
+                    Event::CronFired(fired) => self.parents.extend([fired.session_key]),
                     _ => {}
                 }
             })

@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::reload::{InForce, Reloader, Watch};
 use super::tool::{GatewayTool, Request};
-use super::{Gateway, Runs, Shared, http};
+use super::{CronTool, Gateway, Runs, Shared, http};
 use crate::clock::Clock;
 use crate::config::LoadedConfig;
 use crate::current::Current;
@@ -33,6 +33,7 @@ pub struct Builder {
     loaded: LoadedConfig,
     catalog: Catalog,
     tool_requests: mpsc::Receiver<Request>,
+    cron_tool: CronTool,
     listen: Option<SocketAddr>,
 }
 
@@ -40,8 +41,10 @@ impl Builder {
     pub(super) fn new(settings: Settings, loaded: LoadedConfig) -> Self {
         let mut catalog = Catalog::built_in(&settings);
         let (tool, tool_requests) = GatewayTool::new();
+        let cron_tool = CronTool::unconnected();
         catalog.add_tool(tool);
-        Self { settings, loaded, catalog, tool_requests, listen: None }
+        catalog.add_tool(cron_tool.clone());
+        Self { settings, loaded, catalog, tool_requests, cron_tool, listen: None }
     }
 
     /// In place of the config's `gateway.bind` and `gateway.port`.
@@ -80,7 +83,7 @@ impl Builder {
 
     /// Returns once recovery is committed and messages are accepted.
     pub async fn start(self) -> Result<Gateway, Error> {
-        let Self { settings, loaded, catalog, tool_requests, listen } = self;
+        let Self { settings, loaded, catalog, tool_requests, cron_tool, listen } = self;
         let config = &loaded.config;
         let in_force = InForce::set_up(&catalog, loaded.clone(), &settings.state_dir)?;
         let plugins = Current::shared(in_force.plugins.clone());
@@ -154,7 +157,9 @@ impl Builder {
             log,
             contents,
             subscribers_turn: Default::default(),
+            hook_failures: Default::default(),
         });
+        cron_tool.connect(&shared);
         let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
         let serving = tokio::spawn(http::serve(listener, shared.clone()));
         let reloader = Reloader {
@@ -213,6 +218,10 @@ pub(crate) fn chosen_token(
     let token = settings.token.clone().or_else(|| config.gateway.auth.token.clone());
     if token.is_none() && !address.ip().is_loopback() {
         return Err(Error::ExposedWithoutToken(address));
+    }
+    let for_hooks = config.hooks.token.as_ref().filter(|_| config.hooks.enabled);
+    if token.as_ref().zip(for_hooks).is_some_and(|(own, other)| own.matches(other.expose())) {
+        return Err(Error::HooksShareToken);
     }
     Ok(token)
 }

@@ -1,5 +1,6 @@
 //! The HTTP routes. Only the two probes can be used without a token.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,19 +11,20 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::Listener;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use clawtrail_core::Permission;
 use clawtrail_schemas::events::ChannelState;
 use clawtrail_schemas::{Account, ChannelId};
 use clawtrail_sdk::{Addressee, HttpRequest, HttpResponse, bearer_token};
 use futures_util::future::join_all;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::{Shared, metrics, rpc};
+use super::{Shared, hooks, metrics, rpc};
 use crate::channels::{AccountInbox, Station};
 use crate::plugins::Accounts;
 
@@ -38,11 +40,7 @@ pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
         .route("/metrics", get(scrape))
         .route("/rpc", get(upgrade))
         .route("/channels/{channel}/{account}", post(receive).get(receive))
-        .fallback(async || {
-            let known =
-                "try /healthz, /readyz, /metrics, /rpc or POST /channels/<channel>/<accountId>";
-            Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}"))
-        })
+        .fallback(hook_or_nothing)
         .with_state(shared);
 
     // Not `axum::serve`, which would keep a silent connection for ever.
@@ -50,20 +48,44 @@ pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
     http.timer(TokioTimer::new()).header_read_timeout(SILENCE_MAX);
     let mut connections = JoinSet::new();
     loop {
-        let (socket, _) = Listener::accept(&mut listener).await;
+        let (socket, peer) = Listener::accept(&mut listener).await;
         let _ = socket.set_nodelay(true);
-        let service = TowerToHyperService::new(routes.clone());
+        let routes = TowerToHyperService::new(routes.clone());
+        let service = service_fn(move |mut request: Request<_>| {
+            request.extensions_mut().insert(Peer(peer.ip()));
+            routes.call(request)
+        });
         connections.spawn(http.serve_connection(TokioIo::new(socket), service).with_upgrades());
         while connections.try_join_next().is_some() {}
     }
 }
 
-struct Refusal(StatusCode, String);
+/// The address that a request came from.
+#[derive(Clone, Copy)]
+struct Peer(IpAddr);
+
+pub(super) struct Refusal(pub StatusCode, pub String);
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         (self.0, Json(json!({ "error": self.1 }))).into_response()
     }
+}
+
+/// Where hooks are is a setting, which a reload may change.
+async fn hook_or_nothing(
+    State(shared): State<Arc<Shared>>,
+    Extension(Peer(peer)): Extension<Peer>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (plugins, path) = (shared.plugins.get(), request.uri().path().to_owned());
+    let Some(name) = hooks::named_by(&plugins.hooks, &path) else {
+        let known = "try /healthz, /readyz, /metrics, /rpc, POST /channels/<channel>/<accountId>, \
+            or POST /hooks/<name> once hooks.enabled is set";
+        return Err(Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}")));
+    };
+    check_origin(&shared, request.headers())?;
+    hooks::receive(&shared, &plugins.hooks, name, peer, request).await
 }
 
 async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
@@ -133,7 +155,7 @@ async fn receive(
     let mut response = match station.plugin.screen(&head) {
         Some(refusal) => refusal,
         None => {
-            let request = read_body(head, body).await?;
+            let request = read_body(head, body, BODY_BYTES_MAX).await?;
             match &station.plugin.addressees(&request)[..] {
                 [] => hand_over(&shared, station, account, request).await?,
                 addressees => share_out(&shared, accounts, channel, addressees, request).await?,
@@ -205,14 +227,17 @@ async fn check_running(
     }
 }
 
-async fn read_body(head: Parts, body: Body) -> Result<HttpRequest, Refusal> {
+pub(super) async fn read_body(
+    head: Parts,
+    body: Body,
+    bytes_max: usize,
+) -> Result<HttpRequest, Refusal> {
     let (status, problem) =
-        match tokio::time::timeout(SILENCE_MAX, axum::body::to_bytes(body, BODY_BYTES_MAX)).await {
+        match tokio::time::timeout(SILENCE_MAX, axum::body::to_bytes(body, bytes_max)).await {
             Ok(Ok(body)) => return Ok(HttpRequest::from_parts(head, body)),
-            Ok(Err(_)) => (
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!("was cut off or over {BODY_BYTES_MAX} bytes"),
-            ),
+            Ok(Err(_)) => {
+                (StatusCode::PAYLOAD_TOO_LARGE, format!("was cut off or over {bytes_max} bytes"))
+            }
             Err(_) => (StatusCode::REQUEST_TIMEOUT, "took too long to arrive".to_owned()),
         };
     Err(Refusal(status, format!("nothing was accepted, because the body {problem}")))

@@ -1,14 +1,18 @@
 //! The gateway: everything wired together behind one HTTP address.
 
 mod builder;
+mod cron_tool;
+mod hooks;
 mod http;
 mod metrics;
 mod reload;
 mod rpc;
+mod throttle;
 mod tool;
 
 pub use builder::Builder;
 pub(crate) use builder::{chosen_token, listen_address};
+pub(crate) use cron_tool::CronTool;
 pub(crate) use rpc::Runs;
 pub(crate) use tool::GatewayTool;
 
@@ -64,6 +68,7 @@ struct Shared {
     contents: Arc<Contents>,
     /// Subscribers read the log in turn, so that together they take one connection from the pool.
     subscribers_turn: Mutex<()>,
+    hook_failures: throttle::Throttle,
 }
 
 impl Gateway {

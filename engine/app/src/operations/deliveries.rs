@@ -122,26 +122,34 @@ pub(super) async fn listing(
 }
 
 async fn show(log: Log, id: Seq) -> Outcome<Report> {
-    let plan = log.event(id).await?.ok_or(NO_SUCH_DELIVERY)?.record;
-    let Event::DeliveryPlanned(planned) = &plan.event else { return Err(NO_SUCH_DELIVERY) };
-    let text = text_of(&log, Some(planned.text)).await?;
-    if let Some(delivery) = log.rebuild().await?.state.deliveries.get(id) {
-        return Ok(Report::Delivery(DeliveryView { text, ..unsent(&log, id, delivery).await? }));
+    let found = find(&log, &log.rebuild().await?.state.deliveries, id).await?;
+    found.map(Report::Delivery).ok_or(NO_SUCH_DELIVERY)
+}
+
+/// Whether or not it is among the `pending`.
+pub(super) async fn find(
+    log: &Log,
+    pending: &projections::Deliveries,
+    id: Seq,
+) -> Outcome<Option<DeliveryView>> {
+    let Some(plan) = log.event(id).await?.map(|event| event.record) else { return Ok(None) };
+    let Event::DeliveryPlanned(planned) = &plan.event else { return Ok(None) };
+    let text = text_of(log, Some(planned.text)).await?;
+    if let Some(delivery) = pending.get(id) {
+        return Ok(Some(DeliveryView { text, ..unsent(log, id, delivery).await? }));
     }
-    let Ending { status, since, reported } = match planned.dispatch {
-        Dispatch::Internal => Ending::new(DeliveryStatus::Internal, plan.at),
-        Dispatch::Now | Dispatch::Queued => {
-            Ending::of(&log, &plan).await?.ok_or(NO_SUCH_DELIVERY)?
-        }
+    let ending = match planned.dispatch {
+        Dispatch::Internal => Some(Ending::new(DeliveryStatus::Internal, plan.at)),
+        Dispatch::Now | Dispatch::Queued => Ending::of(log, &plan).await?,
     };
-    Ok(Report::Delivery(DeliveryView {
+    Ok(ending.map(|Ending { status, since, reported }| DeliveryView {
         id,
         status,
         reason: None,
         detail: None,
         reported,
         address: planned.address.clone(),
-        session_key: plan.session,
+        session_key: plan.session.clone(),
         since,
         attempts: None,
         not_before: None,

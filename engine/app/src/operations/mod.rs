@@ -5,6 +5,7 @@ pub(crate) mod approvals;
 pub(crate) mod channels;
 mod checkpoints;
 pub(crate) mod cooldowns;
+pub(crate) mod cron;
 mod deliveries;
 mod delivery_ending;
 mod erase;
@@ -24,6 +25,7 @@ mod why;
 pub(crate) use approvals::Approvals;
 pub(crate) use channels::Channels;
 pub(crate) use cooldowns::Cooldowns;
+pub(crate) use cron::Cron;
 pub(crate) use deliveries::Deliveries;
 pub(crate) use erase::{EraseMethod, EraseQuery};
 pub(crate) use limit::Limit;
@@ -43,8 +45,9 @@ use std::time::Duration;
 use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
-    ApprovalView, ChannelView, CheckpointView, CooldownView, DeliveryView, Listing, PairingView,
-    RunView, SessionSummary, SessionView, StateView, TokenView, UsageView, WhyView,
+    ApprovalView, ChannelView, CheckpointView, CooldownView, CronStatus, DeliveryView, JobRunView,
+    JobView, Listing, PairingView, RunView, SessionSummary, SessionView, StateView, TokenView,
+    UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
@@ -80,6 +83,8 @@ pub(crate) enum Plan {
     Turn(Lookup<Operation>),
     /// Of one key or of all, which may take any number of events.
     ClearCooldowns(Option<ProfileId>),
+    /// The answer is the job.
+    DefineJob(cron::Definition),
     Erase(EraseQuery),
     IssueToken {
         name: TokenName,
@@ -101,7 +106,9 @@ impl Plan {
             Self::Read(_) | Self::Wait { .. } => Permission::READ,
             Self::Review(_) => Permission::REVIEW,
             Self::Do(operation) => operation.permission(),
-            Self::Act(_) | Self::Turn(_) | Self::ClearCooldowns(_) => Permission::OPERATE,
+            Self::Act(_) | Self::Turn(_) | Self::ClearCooldowns(_) | Self::DefineJob(_) => {
+                Permission::OPERATE
+            }
             Self::Erase(_) | Self::IssueToken { .. } => Permission::OwnToken,
         }
     }
@@ -157,6 +164,10 @@ pub(crate) enum Report {
     Channels(Listing<ChannelView>),
     Cooldowns(Listing<CooldownView>),
     Cooldown(CooldownView),
+    Jobs(Listing<JobView>),
+    Job(Box<JobView>),
+    JobRuns(Listing<JobRunView>),
+    CronStatus(CronStatus),
     Tokens(Listing<TokenView>),
     Usage(UsageView),
     Why(WhyView),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clawtrail_core::delivery::chunk;
 use clawtrail_core::{Connection, Sending};
 use clawtrail_schemas::step::{ConnectionError, SendError, Sent};
-use clawtrail_schemas::{AccountId, Address, ApprovalId, ChannelId, PeerKind};
+use clawtrail_schemas::{AccountId, Address, ApprovalId, ChannelId, Content, PeerKind};
 use clawtrail_sdk::{Button, Outbound};
 
 use super::Steps;
@@ -16,12 +16,15 @@ const NOT_CONFIGURED: &str = "its account is not configured";
 impl Steps {
     pub(super) async fn send(&self, sending: &Sending) -> Result<Sent, SendError> {
         let Sending { address, key, .. } = sending;
-        let station = self.station(&address.channel, &address.account_id);
-        let station = station.ok_or_else(|| SendError::unavailable(NOT_CONFIGURED))?;
         let content = self.fetch(&[sending.text]).await;
         let content = content.map_err(|error| SendError::rejected(error.to_string()))?.pop();
         let content =
             content.flatten().ok_or_else(|| SendError::rejected("its text has been erased"))?;
+        if let Content::Post { url, text } = &*content {
+            return self.plugins.get().poster.post(url, key, text).await;
+        }
+        let station = self.station(&address.channel, &address.account_id);
+        let station = station.ok_or_else(|| SendError::unavailable(NOT_CONFIGURED))?;
 
         let part =
             |(index, limit)| chunk::split(content.text(), limit).into_iter().nth(index as usize);

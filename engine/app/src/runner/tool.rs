@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use clawtrail_core::safety::policy::installed_name;
 use clawtrail_core::{Examination, Examined, HistoryRead, ToolRun};
 use clawtrail_schemas::Content;
 use clawtrail_schemas::events::SafetyRule;
@@ -41,7 +42,10 @@ impl Steps {
 
     fn prepare(&self, run: &ToolRun) -> Result<(Arc<dyn Tool>, Bounds), ToolError> {
         let plugins = self.plugins.get();
-        let tool = plugins.tools.get(&run.call.name).ok_or("The tool is not installed.")?;
+        let tool = plugins
+            .tools
+            .get(installed_name(&run.call.name))
+            .ok_or("The tool is not installed.")?;
         let bounds = plugins.premises.bounds(run);
         Ok((tool.clone(), bounds.ok_or_else(|| ToolError::refused(SafetyRule::UnknownAgent))?))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use clawtrail_schemas::events::ApprovalOutcome;
+use clawtrail_schemas::events::{ApprovalOutcome, Trigger};
 use clawtrail_schemas::{Event, Record, Seq};
 
 use super::{Events, safety};
@@ -32,11 +32,24 @@ pub(super) async fn chain(
 
 /// An operator's action has no cause, but goes back to what it acts on.
 pub(super) fn parent(record: &Record) -> Option<Seq> {
+    // A run is a story of its own, or each would be told with all the others of its job.
+    if begins_a_run(record) {
+        return None;
+    }
     record.cause.or(match &record.event {
         Event::DeliveryRetried(retried) => Some(retried.delivery),
         Event::DeliveryDismissed(dismissed) => Some(dismissed.delivery),
         _ => request_of(record),
     })
+}
+
+/// By the job's definition, which is its cause.
+pub(super) fn begins_a_run(record: &Record) -> bool {
+    match &record.event {
+        Event::CronFired(fired) => fired.trigger == Trigger::Schedule,
+        Event::CronSkipped(_) => true,
+        _ => false,
+    }
 }
 
 /// The requests for approval that were for the same command as this call.
@@ -96,6 +109,7 @@ pub(super) async fn interventions(log: &impl History, events: &Events) -> Result
             record.event,
             Event::SessionStopped(_) | Event::TurnStarted(_) | Event::TurnSteered(_)
         );
+        let is_from_outside = is_from_outside || begins_a_run(record);
         record.cause.filter(|_| is_from_outside).into_iter().chain(record.inputs.clone())
     };
     look_up(log, events, events.values().flat_map(of_event).collect()).await

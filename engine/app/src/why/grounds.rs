@@ -84,9 +84,10 @@ async fn version(log: &impl History, record: &Record) -> Result<Option<Seq>, Log
         Event::DeliverySuppressed(kept) if kept.reason == Suppression::SendPolicy => {
             in_force_at(log, record.seq).await?
         }
-        Event::ChannelDisconnected(_) | Event::ChannelFailed(_) => {
-            in_force_at(log, record.seq).await?
-        }
+        Event::ChannelDisconnected(_)
+        | Event::ChannelFailed(_)
+        | Event::CronSkipped(_)
+        | Event::HookRefused(_) => in_force_at(log, record.seq).await?,
         _ => safety::verdict(record).map(|verdict| verdict.config),
     })
 }

@@ -60,7 +60,8 @@ async fn work(
         story.unfinished = unfinished;
     }
 
-    let first_cause = story.events.values().next().and_then(|first| first.record.cause);
+    let first = story.events.values().next().filter(|it| !causes::begins_a_run(&it.record));
+    let first_cause = first.and_then(|first| first.record.cause);
     story.truncated |= first_cause.is_some() && missing.is_none();
     Ok(story)
 }

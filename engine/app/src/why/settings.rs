@@ -1,7 +1,8 @@
 //! Which settings lie behind a decision, and their values in a logged config.
 
 use clawtrail_schemas::events::{
-    ConnectionFailure, DropReason, MessageDropped, RouteDecided, RouteStep, ScopeBy, SpawnRefusal,
+    ConnectionFailure, DropReason, HookRefusal, MessageDropped, RouteDecided, RouteStep, ScopeBy,
+    SkipReason, SpawnRefusal,
 };
 use clawtrail_schemas::rpc::Setting;
 use clawtrail_schemas::{Account, Event, PeerKind, Record};
@@ -23,6 +24,19 @@ pub(super) fn behind(record: &Record, config: &Value) -> Vec<Setting> {
         }
         Event::ChannelFailed(failed) if failed.reason.may_pass() => {
             vec![in_force(config, &failed.account, &["healthMonitor", "enabled"])]
+        }
+        Event::CronSkipped(skipped) if skipped.reason == SkipReason::Missed => {
+            vec![setting(config, &["cron", "skipMissedJobs"])]
+        }
+        Event::HookRefused(refused) => {
+            let keys: &[_] = match refused.reason {
+                HookRefusal::AgentNotAllowed => &["allowedAgentIds"],
+                HookRefusal::SessionNotAllowed => {
+                    &["allowRequestSessionKey", "allowedSessionKeyPrefixes"]
+                }
+                _ => &[],
+            };
+            keys.iter().map(|key| setting(config, &["hooks", key])).collect()
         }
         Event::PolicyChanged(changed) => super::safety::named(&changed.keys, config),
         Event::DeliverySuppressed(_) => vec![setting(config, &["session", "sendPolicy"])],

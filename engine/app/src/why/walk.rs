@@ -95,7 +95,8 @@ impl<Log: History> Walk<'_, Log> {
         };
         let stops_it = matches!(record.event, Event::SessionStopped(_))
             && record.session.as_ref().is_some_and(has_work_in);
-        stops_it || self.descent.goes_on_with(record) || self.is_effect(record)
+        let goes_on = stops_it || self.descent.goes_on_with(record) || self.is_effect(record);
+        goes_on && !super::causes::begins_a_run(record)
     }
 
     fn is_effect(&self, record: &Record) -> bool {
@@ -107,6 +108,7 @@ impl<Log: History> Walk<'_, Log> {
         let named = match &record.event {
             Event::SpawnGranted(granted) => Some(&granted.child),
             Event::SubagentRegistered(registered) => Some(&registered.parent),
+            Event::CronFired(fired) => Some(&fired.session_key),
             _ => None,
         };
         for session in [None, record.session.as_ref(), named] {
@@ -126,6 +128,7 @@ impl<Log: History> Walk<'_, Log> {
             | Event::DeliveryExpired(DeliveryExpired { delivery }) => {
                 self.seed_revival(record, delivery).await?
             }
+            Event::CronFired(_) => self.seed_finish(record).await?,
             Event::DeliverySent(DeliverySent { tracking_id: Some(_), .. }) => {
                 self.seed_reports(record).await?
             }
@@ -172,6 +175,14 @@ impl<Log: History> Walk<'_, Log> {
     async fn seed_reports(&mut self, sent: &Record) -> Result<(), LogError> {
         let reports = self.log.next_page(&mut self.later("delivery.reported", sent)).await?;
         let own = reports.into_iter().flatten().filter(|it| it.record.cause == Some(sent.seq));
+        self.seeds.extend(own.map(|it| (it.record.seq, it)));
+        Ok(())
+    }
+
+    /// It is a decision of its own, which comes after the run's work is over.
+    async fn seed_finish(&mut self, fired: &Record) -> Result<(), LogError> {
+        let later = self.log.next_page(&mut self.later("cron.finished", fired)).await?;
+        let own = later.into_iter().flatten().next().filter(|it| it.record.inputs == [fired.seq]);
         self.seeds.extend(own.map(|it| (it.record.seq, it)));
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! What the operator should hear of without having to ask. The details are content, and stay there.
 
-use clawtrail_schemas::events::{CooldownContinued, code};
+use clawtrail_schemas::events::{
+    CooldownContinued, CronDisabled, CronFinished, Disabling, JobStatus, code,
+};
 use clawtrail_schemas::{Event, Record};
 
 pub(super) fn warn_of(record: &Record) {
@@ -45,6 +47,16 @@ pub(super) fn warn_of(record: &Record) {
         }
         Event::DeliveryReported(it) if it.undelivered.is_some() => {
             ("a reply", "undelivered".into())
+        }
+        Event::CronFinished(CronFinished { job, status: JobStatus::Error, failures, .. }) => {
+            return tracing::warn!(
+                "job {job} has failed ({failures} in a row); see `clawtrail cron runs {job}`"
+            );
+        }
+        Event::CronDisabled(CronDisabled { job, reason }) if *reason != Disabling::Done => {
+            return tracing::warn!(
+                "job {job} is disabled, as {reason}; see `clawtrail cron show {job}`"
+            );
         }
         Event::ApprovalRequested(requested) => {
             let id = &requested.id;

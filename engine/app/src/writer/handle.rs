@@ -145,7 +145,8 @@ impl WriterHandle {
         self.ask(Command::Receive(message)).await
     }
 
-    async fn ask(&self, command: Command) -> Result<Accepted, SubmitError> {
+    /// For any command that has a receipt.
+    pub async fn ask(&self, command: Command) -> Result<Accepted, SubmitError> {
         let (sender, receiver) = oneshot::channel();
         self.request(command, |outcome| drop(sender.send(outcome)));
         receiver.await.unwrap_or(Err(SubmitError::Unconfirmed(STOPPING)))
@@ -221,6 +222,7 @@ fn check_size(command: &Command) -> Result<(), SubmitError> {
             (&inbound.text, inbound.is_blank())
         }
         Command::Operate(_, Operation::Send { text, .. }) => (text, text.trim().is_empty()),
+        Command::Hook(hook) => (&hook.text, hook.text.trim().is_empty()),
         _ => return Ok(()),
     };
     if text.len() > TEXT_BYTES_MAX {

@@ -98,7 +98,8 @@ impl Writer {
     }
 
     async fn process(&mut self, round: Round) -> Result<(), LogError> {
-        let Round { commands, mut waiting, .. } = round;
+        let Round { mut commands, mut waiting, .. } = round;
+        self.engine.add_due(&mut commands, self.clock.now());
         let was_quiet = commands.is_empty();
         self.runner.note_finished(&commands);
 

@@ -115,7 +115,7 @@ fn the_default_account_that_a_channels_own_settings_make_is_judged_too() {
 #[test]
 fn openclaws_own_keys_are_ignored_however_much_they_look_like_ours() {
     let checked = Folder::with(
-        r#"{ $schema: "./config.schema.json", hooks: {}, session: { scope: "per-sender" },
+        r#"{ $schema: "./config.schema.json", hooks: { internal: {} }, session: { scope: "per-sender" },
   agents: { defaults: { model: "scripted/echo", models: { "a/b": { params: {} } } } },
   channels: { signal: { account: "+1", dmHistoryLimit: 3, groups: { g: { tools: {} } } } } }"#,
     )
@@ -123,7 +123,7 @@ fn openclaws_own_keys_are_ignored_however_much_they_look_like_ours() {
     assert_lines(&checked.errors, &[]);
     assert_eq!(
         checked.ignored,
-        ["hooks", "session.scope", "agents.defaults.models.a/b.params", "channels.signal"]
+        ["hooks.internal", "session.scope", "agents.defaults.models.a/b.params", "channels.signal"]
     );
 }
 

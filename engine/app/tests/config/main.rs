@@ -1,6 +1,7 @@
 //! Reading and checking configs, through the library and through `clawtrail config`.
 
 mod auth;
+mod automation;
 mod channels;
 mod check;
 mod folder;

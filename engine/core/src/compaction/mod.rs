@@ -23,10 +23,10 @@ use clawtrail_projections::{Compacting, Turn};
 use clawtrail_schemas::config::IdentifierPolicy;
 use clawtrail_schemas::events::{
     CompactionCompleted, CompactionFailed, CompactionFailure, CompactionStarted, CompactionTrigger,
-    FallbackSummaryError, Lane, StopReason,
+    FallbackSummaryError, StopReason,
 };
 use clawtrail_schemas::step::ModelReply;
-use clawtrail_schemas::{ChannelId, Content, Passage, Seq, SessionKey, tokens};
+use clawtrail_schemas::{Content, Passage, Seq, SessionKey, tokens};
 
 use crate::delivery;
 use crate::trail::{Draft, Trail};
@@ -121,7 +121,7 @@ pub(crate) fn judge(
     let event = trail.emit(Draft::caused(session, cause, completed).content(summary));
 
     let is_news = round.trigger != CompactionTrigger::Request && !round.cut.partial;
-    let has_chat = turn.lane == Lane::Main && turn.origin.reply_to.channel != ChannelId::WEBCHAT;
+    let has_chat = turn.lane.is_top_level() && turn.origin.waiting_chat().is_some();
     if is_news && has_chat && trail.config().agents.defaults.compaction.notify_user {
         delivery::tell(trail, session, event, &turn.origin, NOTICE);
     }

@@ -29,7 +29,7 @@ pub(crate) fn reply(
     text: Seq,
 ) {
     let address = &origin.reply_to;
-    if is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
+    if !is_allowed(trail, session, origin) {
         return suppress(trail, session, cause, origin, Suppression::SendPolicy);
     }
     let content = trail.content(text);
@@ -58,12 +58,25 @@ pub(crate) fn ask(
     text: &str,
     approval: Option<ApprovalId>,
 ) {
-    let address = &origin.reply_to;
-    if !is_denied(&trail.config().session.send_policy, session, address, origin.chat) {
-        let planned = planned(trail, address, origin.chat, trail.next_seq(), text);
-        let draft = Draft::caused(session, cause, DeliveryPlanned { approval, ..planned });
-        enqueue(trail, draft.content(Content::Note { text: text.to_owned() }), address);
+    let words = Content::Note { text: text.to_owned() };
+    plan_own(trail, session, cause, (&origin.reply_to, origin.chat), words, approval);
+}
+
+/// Returns the plan, unless the send policy forbids it.
+pub(crate) fn plan_own(
+    trail: &mut Trail,
+    session: &SessionKey,
+    cause: Seq,
+    (address, chat): (&Address, PeerKind),
+    words: Content,
+    approval: Option<ApprovalId>,
+) -> Option<Seq> {
+    if is_denied(&trail.config().session.send_policy, session, address, chat) {
+        return None;
     }
+    let planned = planned(trail, address, chat, trail.next_seq(), words.text());
+    let draft = Draft::caused(session, cause, DeliveryPlanned { approval, ..planned });
+    Some(enqueue(trail, draft.content(words), address))
 }
 
 /// For someone who has no session. With no words of its own, it sends the content of its cause.
@@ -86,8 +99,11 @@ pub(crate) fn notify(
 
 /// Whether a reply to this message would go out now.
 pub(crate) fn may_reply(trail: &Trail, session: &SessionKey, origin: &Origin) -> bool {
-    let (policy, address) = (&trail.config().session.send_policy, &origin.reply_to);
-    !is_denied(policy, session, address, origin.chat) && !attempts::is_held(trail, address)
+    is_allowed(trail, session, origin) && !attempts::is_held(trail, &origin.reply_to)
+}
+
+pub(crate) fn is_allowed(trail: &Trail, session: &SessionKey, origin: &Origin) -> bool {
+    !is_denied(&trail.config().session.send_policy, session, &origin.reply_to, origin.chat)
 }
 
 pub(crate) fn is_silent(text: &str) -> bool {
@@ -117,11 +133,7 @@ pub(crate) fn is_denied(
     chat: PeerKind,
 ) -> bool {
     let applies = |SendRule { matches, .. }: &&SendRule| {
-        let has_prefix = |prefix: &String| {
-            [session.as_str(), session.rest()]
-                .iter()
-                .any(|key| key.starts_with(&prefix.trim().to_lowercase()))
-        };
+        let has_prefix = |prefix: &String| session.has_prefix(prefix);
         matches.channel.as_ref().is_none_or(|channel| *channel == address.channel)
             && matches.chat_type.is_none_or(|kind| kind == chat)
             && matches.key_prefix.iter().chain(&matches.raw_key_prefix).all(has_prefix)

@@ -79,7 +79,9 @@ pub(crate) fn address(
             "Nothing was sent: only an owner's request may message another chat.".to_owned()
         );
     }
-    let kind = named_kind.or(here.map(|origin| origin.chat)).unwrap_or_default();
+    let is_last_route = request.last_route == Some(address.clone().into());
+    let of_session = session.group_kind().filter(|_| is_last_route);
+    let kind = named_kind.or(here.map(|origin| origin.chat)).or(of_session).unwrap_or_default();
     let (peer, context) = (Peer { kind, id: address.to.clone() }, RouteContext::default());
     let Address { channel, account_id: account, thread_id, .. } = &address;
     let recipient = route::Request {

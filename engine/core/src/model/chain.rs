@@ -3,14 +3,17 @@
 use clawtrail_projections::Turn;
 use clawtrail_schemas::config::ModelChoice;
 use clawtrail_schemas::events::{FallbackEnded, FallbackStarted};
-use clawtrail_schemas::{ChannelId, ModelRef, PeerKind, Seq, SessionKey};
+use clawtrail_schemas::{ModelRef, PeerKind, Seq, SessionKey};
 
 use crate::delivery;
 use crate::trail::{Draft, Trail};
 
 /// A session's first choice.
 pub(crate) fn primary<'a>(trail: &'a Trail, session: &SessionKey) -> Option<&'a ModelRef> {
-    trail.session(session).model.as_ref().or_else(|| trail.config().agents.model(&session.agent()))
+    let turn = trail.state().lanes.turn(session).filter(|turn| turn.lane.is_top_level());
+    let of_errand = turn.and_then(|turn| turn.origin.errand.as_ref()?.model.as_ref());
+    let chosen = of_errand.or(trail.session(session).model.as_ref());
+    chosen.or_else(|| trail.config().agents.model(&session.agent()))
 }
 
 /// A fallback lasts for the turn: once a model has answered, it comes first.
@@ -41,6 +44,10 @@ pub(crate) fn note_change(
     ended: Seq,
     has_spoken: bool,
 ) {
+    // An errand may have had a model of its own, and its chat has asked nothing.
+    if turn.origin.errand.is_some() {
+        return;
+    }
     let (Some(model), Some(primary)) = (&turn.answered_by, primary(trail, session)) else { return };
     let (draft, notice) = match (trail.session(session).on_fallback, model != primary) {
         (false, true) => {
@@ -56,10 +63,7 @@ pub(crate) fn note_change(
     };
     let change = trail.emit(draft);
     let origin = &turn.origin;
-    if has_spoken
-        && origin.chat == PeerKind::Direct
-        && origin.reply_to.channel != ChannelId::WEBCHAT
-    {
+    if has_spoken && origin.chat == PeerKind::Direct && origin.waiting_chat().is_some() {
         delivery::tell(trail, session, change, origin, &notice);
     }
 }

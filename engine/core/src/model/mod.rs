@@ -114,7 +114,8 @@ fn search(
     chain: &[ModelRef],
     since: Option<Timestamp>,
 ) -> Verdict {
-    let is_under_way = turn.replies > 0 || turn.lane == Lane::Subagent;
+    let is_under_way =
+        turn.replies > 0 || turn.lane == Lane::Subagent || turn.origin.errand.is_some();
     let patience = if is_under_way { PATIENCE_OF_WORK } else { PATIENCE_OF_A_PERSON };
     let tries = turn.tries();
     let search = Search {
@@ -169,7 +170,8 @@ fn call(
     }
     let step = trail.emit(Draft::caused(session, cause, requested));
     let chat = &turn.origin.reply_to;
-    let shows_typing = turn.lane == Lane::Main
+    let shows_typing = turn.lane.is_top_level()
+        && turn.origin.waiting_chat().is_some()
         && trail.engine.rules.channel(&chat.channel).shows_typing
         && delivery::may_reply(trail, session, &turn.origin);
     trail.start(Work::CallModel(ModelCall {

@@ -15,10 +15,7 @@ pub(crate) fn no_answer(error: &FallbackSummaryError, now: Timestamp) -> String 
             format!("no model is available.\n{}", each.collect::<String>())
         }
     };
-    let may_pass = |attempt: &Attempt| {
-        attempt.reason.is_transient() || attempt.reason == FailureReason::BadResponse
-    };
-    let cure = match (error.attempts.iter().any(may_pass), error.soonest_cooldown_expiry) {
+    let cure = match (error.may_pass(), error.soonest_cooldown_expiry) {
         (true, Some(time)) => format!("Please try again {}.", when(time, now)),
         (true, None) => "Please try again later.".to_owned(),
         (false, Some(time)) => {

@@ -5,14 +5,14 @@ use clawtrail_schemas::events::{
     CooldownStarted, DropReason, MessageDropped, MessageReceived, PlanRequest, SpawnRequest,
     ToolFacts,
 };
-use clawtrail_schemas::{Actor, Address, CommandLine, PeerKind, Record, SessionKey};
+use clawtrail_schemas::{Actor, Address, CommandLine, JobId, PeerKind, Record, SessionKey};
 
 use super::{Fate, Verdict};
 use crate::door::{Knock, Words};
 use crate::route::Target;
 use crate::safety::{self, Case};
 use crate::spawn::Allowance;
-use crate::{Rules, cooldown, delivery};
+use crate::{Rules, cooldown, cron, delivery};
 
 /// The rules to go by, and the state just before the event.
 #[derive(Clone, Copy)]
@@ -134,6 +134,11 @@ impl Court<'_> {
         };
         let (rule, layer) = (ground.map(|it| it.rule), ground.and_then(|it| it.layer));
         Some(Verdict::Tool { tool: tool.to_owned(), fate, rule, layer })
+    }
+
+    pub fn job(self, record: &Record, id: &JobId) -> Option<Verdict> {
+        let job = self.state.jobs.get(id)?;
+        Some(Verdict::Job(cron::next_move(self.rules, self.state, job, record.at)))
     }
 
     pub fn cooldown(self, record: &Record, started: &CooldownStarted) -> Verdict {

@@ -13,13 +13,14 @@ use std::sync::Arc;
 use clawtrail_projections::{State, Step};
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{
-    ChannelRule, ConfigApplied, CooldownContinued, DeliveryPlanned, DeliverySuppressed,
-    GatewayStarted, Suppression, ToolFinished, ToolVerdict,
+    ChannelRule, ConfigApplied, CooldownContinued, CronDisabled, CronFired, DeliveryPlanned,
+    DeliverySuppressed, Disabling, GatewayStarted, Suppression, ToolFinished, ToolVerdict,
 };
 use clawtrail_schemas::{Address, ChannelId, Content, Event, Record, Seq};
 
 use self::decisions::{Court, Heard};
 use crate::Rules;
+use crate::cron::Move;
 use crate::door::Words;
 use crate::route::Target;
 
@@ -99,7 +100,10 @@ impl<Text> Replayer<Text> {
         if let (Event::TurnEnded(_), Some(session)) = (&record.event, &record.session)
             && let Some(turn) = self.state.lanes.turn(session)
         {
-            push_recent(&mut self.recent_answers, (record.seq, turn.origin.reply_to.clone()));
+            push_recent(
+                &mut self.recent_answers,
+                (record.seq, turn.origin.answered().reply_to.clone()),
+            );
         }
         self.state.apply(&record);
     }
@@ -170,6 +174,21 @@ impl<Text> Replayer<Text> {
             | Event::CooldownContinued(CooldownContinued(started)) => {
                 let recorded = Verdict::Rests { stats: started.stats.clone() };
                 (recorded, court.map(|court| court.cooldown(record, started)))
+            }
+            Event::CronFired(CronFired { job, slot: Some(slot), next_at, .. }) => {
+                let recorded = Move::Fire { slot: *slot, next_at: *next_at };
+                (Verdict::Job(recorded), court.and_then(|court| court.job(record, job)))
+            }
+            Event::CronSkipped(skipped) => {
+                let recorded = Verdict::Job(Move::Skip(skipped.clone()));
+                (recorded, court.and_then(|court| court.job(record, &skipped.job)))
+            }
+            Event::CronDisabled(CronDisabled {
+                job,
+                reason: reason @ (Disabling::AgentGone | Disabling::MakerGone),
+            }) => {
+                let recorded = Verdict::Job(Move::Disable { reason: *reason });
+                (recorded, court.and_then(|court| court.job(record, job)))
             }
             Event::ToolStarted(it) => self.tool(record, &it.tool, Fate::Runs, &it.verdict),
             Event::ToolFinished(ToolFinished { granted: Some(it), .. }) => {

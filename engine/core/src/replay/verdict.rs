@@ -9,6 +9,7 @@ use clawtrail_schemas::events::{
 use clawtrail_schemas::{Address, AgentId, Seq, SessionKey};
 use serde::Serialize;
 
+use crate::cron::Move;
 use crate::route::Route;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -44,6 +45,7 @@ pub enum Verdict {
     Rests {
         stats: Stats,
     },
+    Job(Move),
     Tool {
         tool: String,
         fate: Fate,
@@ -154,6 +156,15 @@ impl fmt::Display for Verdict {
                     ground if ground.is_empty() => write!(f, "{tool} {fate}"),
                     ground => write!(f, "{tool} {fate} ({ground})"),
                 }
+            }
+            Self::Job(Move::Wait) => write!(f, "a job does not fire"),
+            Self::Job(Move::Fire { .. }) => write!(f, "a job fires"),
+            Self::Job(Move::Disable { reason }) => {
+                write!(f, "a job is disabled ({})", code(reason))
+            }
+            Self::Job(Move::Skip(skipped)) => {
+                let then = if skipped.catch_up { ", and catches up" } else { "" };
+                write!(f, "a job skips ({}){then}", code(&skipped.reason))
             }
             Self::Rests { stats } => {
                 let length =

@@ -140,6 +140,11 @@ pub fn canonical(written: &str) -> String {
     }
 }
 
+/// Of the tool that a model calls so.
+pub fn installed_name(called: &str) -> &str {
+    if called == "automations" { "cron" } else { called }
+}
+
 /// `None` if there is no such group.
 fn is_in_group(group: &str, name: &str) -> Option<bool> {
     let has = |members: &str| members.split(' ').any(|member| member == name);

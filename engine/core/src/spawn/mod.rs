@@ -9,8 +9,7 @@ use std::time::Duration;
 use clawtrail_schemas::config::Attachments;
 use clawtrail_schemas::events::{ModelBy, SpawnGranted, SpawnRefused, SubagentRegistered};
 use clawtrail_schemas::{
-    AgentId, ChannelId, Content, ExternalId, ModelRef, Origin, Passage, PeerKind, RunId, Seq,
-    SessionKey,
+    AgentId, Content, ExternalId, ModelRef, Origin, Passage, PeerKind, RunId, Seq, SessionKey,
 };
 use clawtrail_schemas::{Attachment, SpawnArguments, SpawnContext};
 use serde_json::json;
@@ -142,8 +141,8 @@ fn check(
     if arguments.task.trim().is_empty() {
         return Err("`task` is blank; say what the subagent should do".to_owned());
     }
-    let may_bind = trail.config().session.thread_bindings.enabled
-        && origin.reply_to.channel != ChannelId::WEBCHAT;
+    let may_bind =
+        trail.config().session.thread_bindings.enabled && origin.waiting_chat().is_some();
     // A whole group is too much for just anyone to hand over.
     let is_theirs =
         origin.owner || origin.chat == PeerKind::Direct || origin.reply_to.thread_id.is_some();

@@ -134,7 +134,8 @@ impl World {
         state
     }
 
-    pub fn run(&mut self, commands: Vec<Command>) -> Vec<Receipt> {
+    pub fn run(&mut self, mut commands: Vec<Command>) -> Vec<Receipt> {
+        self.engine.add_due(&mut commands, self.now);
         self.work
             .retain(|work| !commands.iter().any(|command| command.step() == Some(work.step())));
         let cold = self.read_cold(&commands);
@@ -150,13 +151,18 @@ impl World {
                 work => self.work.push(work),
             }
         }
+        // The writer would not wait before its next round.
+        if self.engine.state().jobs.ended().next().is_some() {
+            self.run(Vec::new());
+        }
         decided.receipts
     }
 
     fn read_cold(&self, commands: &[Command]) -> Cold {
         let (needs, mut cold) = (self.engine.needs(commands), Cold::default());
         cold.sessions.extend(needs.sessions.into_iter().map(|key| (key, Session::default())));
-        cold.contents.extend(needs.contents.into_iter().map(|seq| (seq, self.content(seq))));
+        let content = |seq: Seq| Some((seq, self.log[seq.0 as usize - 1].content.clone()?));
+        cold.contents.extend(needs.contents.into_iter().filter_map(content));
         for record in self.records() {
             let key = record.once_key();
             cold.seen

@@ -128,15 +128,7 @@ impl Channel for Webhook {
             .send()
             .await
             .map_err(|error| SendError::unavailable(http_client::describe(error)))?;
-
-        let status = response.status();
-        let body = http_client::excerpt(response).await;
-        let detail = || http_client::scrub(&self.secrets, format!("HTTP {status}: {body}"));
-        match status.as_u16() {
-            200..=299 => Ok(Sent::default()),
-            401 | 408 | 425 | 429 | 500.. => Err(SendError::unavailable(detail())),
-            _ => Err(SendError::rejected(detail())),
-        }
+        http_client::outcome_of_post(response, &self.secrets).await
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Deliveries {
     news: HashSet<Seq>,
     chats: HashSet<(Option<SessionKey>, Address)>,
     latest_request: Option<Seq>,
+    /// The latest end of a job's run, whether it alerts, and the delivery that it names.
+    finished: Option<(Seq, bool, Option<Seq>)>,
     unsent: BTreeMap<Seq, Delivery>,
     /// The delivery and part that each attempt is for.
     attempts: HashMap<Seq, Part>,
@@ -119,6 +121,22 @@ impl Deliveries {
                 self.senders.insert(seq, received.reply_to());
                 self.chats.insert((record.session.clone(), received.reply_to()));
             }
+            Event::ErrandQueued(errand) => {
+                let address = &errand.origin.errand.as_ref().expect("it is an errand").address;
+                self.senders.insert(seq, address.clone());
+            }
+            Event::CronFinished(finished) => {
+                self.finished = Some((seq, finished.alert, finished.delivery));
+            }
+            Event::DeliveryPlanned(_)
+                if let Some((_, alert, post)) =
+                    self.finished.filter(|it| Some(it.0) == record.cause) =>
+            {
+                assert!(
+                    alert || post == Some(seq),
+                    "{seq} is neither a job's alert nor its result"
+                );
+            }
             Event::CompactionRequested(_) => {
                 let token = record.actor.as_ref().and_then(Actor::token);
                 self.senders.extend(token.map(|name| (seq, Address::of_token(name.clone()))));
@@ -141,7 +159,7 @@ impl Deliveries {
                 assert!(has_written || is_target, "{seq} shows a command to a bystander");
             }
             Event::TurnStarted(started) => drop(self.lanes.insert(seq, started.lane)),
-            Event::TurnEnded(ended) if self.lanes[&ended.turn] == Lane::Main => {
+            Event::TurnEnded(ended) if self.lanes[&ended.turn] != Lane::Subagent => {
                 self.stopped_turn =
                     Some(ended.message).filter(|_| ended.outcome == TurnOutcome::Stopped);
                 self.owed.extend(ended.reply.map(|_| (seq, ended.message)));

@@ -4,6 +4,7 @@
 mod channels;
 mod contexts;
 mod deliveries;
+mod jobs;
 mod keys;
 mod receipts;
 mod runs;
@@ -19,7 +20,7 @@ use clawtrail_core::{Command, Receipt, Work};
 use clawtrail_projections::State;
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{ConfigApplied, GatewayStarted};
-use clawtrail_schemas::{Content, Entry, Event, Record, Seq};
+use clawtrail_schemas::{Content, Entry, Event, Record, Seq, Timestamp};
 
 use crate::log::Log;
 
@@ -35,6 +36,7 @@ pub struct Checker {
     turns: turns::Turns,
     runs: runs::Runs,
     steps: steps::Steps,
+    jobs: jobs::Jobs,
     keys: keys::Keys,
     tokens: tokens::Tokens,
     tools: tools::Tools,
@@ -54,6 +56,7 @@ impl Checker {
         self.turns.committed(record, &self.config);
         self.settlements.committed(record);
         self.steps.committed(entry);
+        self.jobs.committed(record, &self.config);
         self.keys.committed(record);
         self.tokens.committed(record);
         self.tools.committed(entry, &self.config);
@@ -94,6 +97,10 @@ impl Checker {
         }
     }
 
+    pub fn no_job_is_overdue(&self, since: Seq, now: Timestamp) {
+        self.jobs.none_is_overdue(since, now, &self.config);
+    }
+
     pub fn recovered(&self, state: &State, log: &Log) {
         self.receipts.check_none_is_lost(log);
         assert_eq!(*state, self.replayed, "the recovered state is not the replayed state");
@@ -103,6 +110,7 @@ impl Checker {
         self.receipts.check_none_is_lost(log);
         self.turns.all_work_has_ended();
         self.runs.all_work_has_ended();
+        self.jobs.all_work_has_ended();
         self.deliveries.all_work_has_ended();
         self.settlements.all_work_has_ended();
         let State { lanes, subagents, deliveries, .. } = live.clone();

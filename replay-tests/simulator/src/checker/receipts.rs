@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use clawtrail_core::cron::JobAction;
 use clawtrail_core::{Command, Operation, Receipt};
 use clawtrail_schemas::{EventId, OnceKey, Record, Seq};
 
@@ -30,7 +31,7 @@ impl Receipts {
                 assert!(duplicate || self.announced_as_new.insert(seq), "{seq} was new twice");
                 (seq, kinds)
             }
-            Receipt::Dropped { seq, .. } => (seq, &["message.dropped"][..]),
+            Receipt::Dropped { seq, .. } => (seq, &["message.dropped", "hook.refused"][..]),
             Receipt::Refused(_) => return,
         };
         let entry = log.get(seq).unwrap_or_else(|| panic!("{seq} is acknowledged, not committed"));
@@ -56,8 +57,10 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
             let key = report.reported.status.once_key(&report.reported.tracking_id);
             return (Some(key), &["delivery.reported"]);
         }
+        Command::Hook(hook) => return (hook.key.map(OnceKey::of_hook), &["hook.received"]),
+        Command::UseJobs { action, .. } => return for_job(action),
         Command::Operate(token, operation) => (token.clone().into(), operation),
-        _ => unreachable!("only messages and operations have receipts"),
+        _ => unreachable!("it has no receipt"),
     };
     match operation {
         Operation::Spawn { key, .. } => (Some(OnceKey::of_spawn(&token, key)), &["spawn.granted"]),
@@ -75,11 +78,21 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::RevokeApproval(_) => (None, &["approval.revoked"]),
         Operation::StartChannel(..) => (None, &["channel.started"]),
         Operation::StopChannel(..) => (None, &["channel.stopped"]),
+        Operation::Job(action) => for_job(action),
         Operation::Kill(_) => (None, &["subagent.ended"]),
         Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
         Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),
         Operation::ResolvePairing { .. } | Operation::RevokePairing(_) => {
             (None, &["pairing.resolved"])
         }
+    }
+}
+
+fn for_job(action: &JobAction) -> (Option<OnceKey>, &'static [&'static str]) {
+    match action {
+        JobAction::Add(job, _) => (job.once_key(), &["cron.added"]),
+        JobAction::Edit(..) => (None, &["cron.updated"]),
+        JobAction::Remove(_) => (None, &["cron.removed"]),
+        JobAction::Run(_) => (None, &["cron.fired"]),
     }
 }

@@ -22,6 +22,7 @@ impl Settlements {
             Event::MessageReceived(received) => received.handling.purpose != Purpose::NotMentioned,
             Event::SpawnGranted(granted) => granted.key.is_some(),
             Event::CompactionRequested(_) => record.actor.is_some(),
+            Event::ErrandQueued(errand) => !errand.deferred,
             _ => false,
         };
         if is_request {

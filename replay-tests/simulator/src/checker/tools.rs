@@ -62,6 +62,7 @@ impl Tools {
     fn follow_guests(&mut self, session: &SessionKey, record: &Record) {
         let is_of_guest = match &record.event {
             Event::MessageReceived(received) => !received.handling.owner,
+            Event::ErrandQueued(errand) => !errand.origin.owner,
             Event::MessageForwarded(it) => self.of_guests.contains(&it.origin.message),
             Event::SubagentRegistered(it) => self.of_guests.contains(&it.origin.message),
             Event::AnnounceQueued(it) => self.of_guests.contains(&it.origin.message),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{Lane, Purpose};
-use clawtrail_schemas::{Event, Record, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{AgentId, Event, Record, Seq, SessionKey, Timestamp};
 
 use super::runs::Runs;
 
@@ -14,6 +14,8 @@ pub struct Turns {
     /// Oldest first. A session with none is left out.
     unread: BTreeMap<SessionKey, Vec<Input>>,
     running: BTreeMap<SessionKey, Turn>,
+    /// Errands that wait for a heartbeat, with their sessions.
+    deferred: BTreeMap<Seq, SessionKey>,
 }
 
 struct Input {
@@ -60,6 +62,10 @@ impl Turns {
             Event::SubagentRegistered(registered) => enqueue(registered.origin.message, None),
             Event::AnnounceQueued(announce) => enqueue(announce.origin.message, None),
             Event::CompactionRequested(requested) => enqueue(requested.origin.message, None),
+            Event::ErrandQueued(errand) if errand.deferred => {
+                drop(self.deferred.insert(seq, session.clone()))
+            }
+            Event::ErrandQueued(_) => enqueue(seq, None),
             Event::TurnStarted(started) => {
                 assert!(!is_in_turn, "{seq} starts a second turn in its session");
                 assert!(self.has_room(started.lane, config), "{seq} overfills its lane");
@@ -82,6 +88,7 @@ impl Turns {
             Event::SessionStopped(_) => {
                 assert!(!is_in_turn, "{seq} leaves a turn running");
                 self.unread.remove(session);
+                self.deferred.retain(|_, other| other != session);
             }
             Event::SessionReset(_)
             | Event::SessionErased(_)
@@ -110,8 +117,12 @@ impl Turns {
             let is_ready = !self.running.contains_key(session)
                 && queue.iter().all(|input| input.quiet_until <= Some(now));
             let oldest = &queue[0];
-            let lane =
-                if runs.serves(session, oldest.message) { Lane::Subagent } else { Lane::Main };
+            let lane = match session.rest().split(':').next() {
+                _ if runs.serves(session, oldest.message) => Lane::Subagent,
+                Some("cron") => Lane::Cron,
+                Some("hook") => Lane::Hook,
+                _ => Lane::Main,
+            };
             assert!(!(is_ready && self.has_room(lane, config)), "{} waits for nothing", oldest.seq);
         }
     }
@@ -119,11 +130,15 @@ impl Turns {
     pub fn all_work_has_ended(&self) {
         assert_eq!(self.running.keys().next(), None, "a turn never ends");
         assert_eq!(self.unread.keys().next(), None, "an input is never read");
+        // An agent that has left the config has no heartbeat to wait for.
+        let unread = self.deferred.iter().find(|(_, session)| session.agent() == AgentId::MAIN);
+        assert_eq!(unread, None, "a deferred errand is never read");
     }
 
     fn has_room(&self, lane: Lane, config: &Config) -> bool {
         let width = match lane {
-            Lane::Main => config.agents.defaults.max_concurrent,
+            Lane::Cron => config.cron.max_concurrent_runs,
+            Lane::Main | Lane::Hook => config.agents.defaults.max_concurrent,
             Lane::Subagent => config.agents.defaults.subagents.max_concurrent,
         };
         let in_slots = self.running.values().filter(|it| it.lane == lane && it.parked.is_none());
@@ -150,6 +165,9 @@ impl Turns {
         let mut queue = self.unread.remove(session).unwrap_or_default();
         let mut quiet_until = None;
         for seq in record.cause.iter().chain(&record.inputs) {
+            if self.deferred.remove(seq).as_ref() == Some(session) {
+                continue;
+            }
             let Some(index) = queue.iter().position(|input| input.seq == *seq) else {
                 panic!("{} reads {seq}, which is not waiting in its session", record.seq);
             };

@@ -2,7 +2,7 @@
 
 use clawtrail_core::route::Target;
 use clawtrail_schemas::events::PairingRequested;
-use clawtrail_schemas::{ApprovalId, Event, Record, Seq, SessionKey, TokenName};
+use clawtrail_schemas::{ApprovalId, Event, JobId, Record, Seq, SessionKey, TokenName};
 
 use crate::config::AGENTS;
 use crate::dice::Dice;
@@ -22,12 +22,16 @@ pub struct Known {
     /// Each is a send and its plan.
     pub tracked: Vec<(Seq, Seq)>,
     pub tokens: Vec<TokenName>,
+    pub jobs: Vec<JobId>,
 }
 
 impl Known {
     pub fn notice(&mut self, record: &Record) {
         match (&record.event, record.session.clone()) {
-            (Event::MessageReceived(_), Some(session)) => self.sessions.push(session),
+            (Event::CronAdded(added), _) => self.jobs.push(added.job.clone()),
+            (Event::MessageReceived(_) | Event::ErrandQueued(_), Some(session)) => {
+                self.sessions.push(session)
+            }
             (Event::SubagentRegistered(registered), Some(child)) => {
                 self.sessions.push(child.clone());
                 self.runs.push((registered.parent.clone(), child));

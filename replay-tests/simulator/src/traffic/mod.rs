@@ -1,6 +1,7 @@
 //! Everything outside the engine: people, operators, and the runners of steps.
 
 mod answers;
+mod errands;
 mod known;
 mod messages;
 mod operations;
@@ -29,6 +30,7 @@ struct Habits {
     people: usize,
     results: u32,
     operations: u32,
+    errands: u32,
     chat_commands: u32,
     tool_calls: u32,
     failures: u32,
@@ -42,6 +44,7 @@ impl Traffic {
             people: dice.pick(&[1, 2, 5]),
             results: dice.pick(&[45, 70, 90]),
             operations: dice.pick(&[3, 15, 40]),
+            errands: dice.pick(&[0, 0, 8, 30]),
             chat_commands: dice.pick(&[2, 10, 30]),
             tool_calls: dice.pick(&[25, 50, 75]),
             failures: dice.pick(&[2, 15, 40]),
@@ -81,6 +84,8 @@ impl Traffic {
             answer
         } else if let Some(report) = answers::report(dice, &self.known, log) {
             report
+        } else if dice.percent(self.habits.errands) {
+            errands::draw(dice, &key, &self.known, &self.in_flight)
         } else if dice.percent(self.habits.operations) {
             Command::Operate(self.known.token(dice), operations::draw(dice, key, &self.known, log))
         } else {

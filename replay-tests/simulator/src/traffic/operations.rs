@@ -2,7 +2,7 @@
 
 use clawtrail_core::{Checkpoint, Copies, Erasure, Operation};
 use clawtrail_schemas::events::{ErasedBy, Overrides, PairingOutcome, TokenIssued, TokenScope};
-use clawtrail_schemas::{Attachment, Digest, ExternalId, SpawnArguments, SpawnContext};
+use clawtrail_schemas::{AgentId, Attachment, Digest, ExternalId, SpawnArguments, SpawnContext};
 
 use super::known::{Known, recent};
 use crate::config::{AGENTS, CHANNELS, connected_account};
@@ -26,7 +26,7 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         let transcript = log.session(&session, seq.previous()).transcript.passages;
         Some(Checkpoint { session, seq, transcript })
     };
-    Some(match dice.roll(0..=22) {
+    Some(match dice.roll(0..=23) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -70,6 +70,14 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         18 => Operation::RevokeToken(dice.any(&known.tokens)?),
         19 => Operation::StopChannel(connected_account().channel, None),
         20 | 21 => Operation::StartChannel(connected_account().channel, None),
+        22 => {
+            let sessions = vec![dice.any(recent(&known.jobs))?.session(&AgentId::MAIN)];
+            Operation::Erase(Erasure {
+                by: dice.pick(&[ErasedBy::Session, ErasedBy::Age]),
+                sessions,
+                copies: Vec::new(),
+            })
+        }
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }

@@ -161,7 +161,7 @@ fn model_error(dice: &mut Dice) -> ModelError {
 }
 
 fn reply(dice: &mut Dice, session: &SessionKey, known: &Known, habits: &Habits) -> ModelReply {
-    let special = dice.maybe(25, &["NO_REPLY", "ANNOUNCE_SKIP", ""]);
+    let special = dice.maybe(25, &["NO_REPLY", "ANNOUNCE_SKIP", "", "HEARTBEAT_OK"]);
     let mut reply = ModelReply::text(special.map_or_else(|| words(dice), str::to_owned));
     if dice.percent(habits.tool_calls) {
         reply.calls = (0..dice.roll(1..=3)).map(|_| call(dice, session, known)).collect();

@@ -47,6 +47,7 @@ fn a_promise_that_is_broken_on_purpose_is_noticed() {
         (Sabotage::WidenLanes, "overfills its lane"),
         (Sabotage::ForgetDeliveries, "the recovered state is not the replayed state"),
         (Sabotage::SettleOnlyFirst, "is never settled"),
+        (Sabotage::LoseSlot, "miscounts its slots"),
         (Sabotage::RouteOtherwise, "a replay differs"),
     ];
     for (sabotage, complaint) in cases {

@@ -3,6 +3,7 @@
 mod audit;
 mod cpu;
 mod history;
+mod jobs;
 mod load;
 mod over_http;
 mod over_rpc;
@@ -41,6 +42,9 @@ struct Options {
     /// Time single turns with one tool call instead
     #[arg(long)]
     tools: bool,
+    /// Time an idle gateway and its firings instead, with so many jobs stored
+    #[arg(long, value_name = "JOBS", num_args = 0..=1, default_missing_value = "10000")]
+    jobs: Option<usize>,
     /// Time the auditor's commands instead, on a log of so many events
     #[arg(long, value_name = "EVENTS", num_args = 0..=1, default_missing_value = "1000000")]
     audit: Option<u64>,
@@ -77,7 +81,7 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds, routes, history, tools, audit } =
+    let Options { workloads, subjects, clients, seconds, routes, history, tools, jobs, audit } =
         Options::parse();
     if routes {
         return routes::run();
@@ -87,6 +91,9 @@ async fn main() {
     }
     if tools {
         return tools::run().await;
+    }
+    if let Some(count) = jobs {
+        return jobs::run(count).await;
     }
     if let Some(events) = audit {
         return audit::run(events).await;

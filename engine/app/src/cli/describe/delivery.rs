@@ -26,6 +26,7 @@ pub(super) fn planned(record: &Record, planned: &DeliveryPlanned) -> String {
 pub(super) fn suppressed(suppressed: &DeliverySuppressed) -> String {
     let why = match suppressed.reason {
         Suppression::Silent => "the agent chose to stay silent",
+        Suppression::JobFailed => "the run has failed",
         Suppression::SendPolicy => "the send policy denies it",
     };
     format!("nothing goes to {}, as {why}", address(&suppressed.address))

@@ -1,6 +1,7 @@
 //! Events and counts, as sentences.
 
 mod channel;
+mod cron;
 mod delivery;
 mod door;
 mod model;
@@ -8,11 +9,12 @@ mod safety;
 mod words;
 mod work;
 
+pub(super) use cron::{schedule, skip_reason};
 pub(super) use door::route_step;
 pub(super) use model::{identifier_counts, passed_over};
 pub(super) use safety::ground;
-pub(crate) use words::words;
-pub(super) use words::{quoted, start_of};
+pub(super) use words::quoted;
+pub(crate) use words::{start_of, words};
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -83,6 +85,16 @@ fn what_happened(record: &Record) -> String {
         Event::CommandHandled(handled) => {
             format!("the {} command is answered", code(&handled.command))
         }
+        Event::CronAdded(added) => cron::defined(added, "added"),
+        Event::CronUpdated(updated) => cron::defined(&updated.0, "edited"),
+        Event::CronFired(fired) => cron::fired(fired),
+        Event::CronSkipped(skipped) => cron::skipped(skipped),
+        Event::CronFinished(finished) => cron::finished(finished),
+        Event::CronDisabled(it) => format!("job {} is disabled, as {}", it.job, it.reason),
+        Event::CronRemoved(removed) => format!("job {} is removed", removed.job),
+        Event::HookReceived(_) => format!("{} is called", cron::hook(record)),
+        Event::HookRefused(it) => format!("{} is refused: {}", cron::hook(record), it.reason),
+        Event::ErrandQueued(errand) => cron::errand(errand),
         Event::PairingRequested(request) => {
             format!("{} may pair with code {}", request.sender.sender_id, request.code)
         }

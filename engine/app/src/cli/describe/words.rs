@@ -41,8 +41,8 @@ fn gist(content: &Content, chars_max: usize) -> String {
     let names: Vec<_> = content.calls().iter().map(|call| call.name.as_str()).collect();
     match content {
         Content::Reply { .. } if !names.is_empty() => start_of(&names.join(", "), chars_max),
-        // Its first line is a warning to the model, and the same every time.
-        Content::Announce { text } => {
+        // Its first line only tells the model where it is from.
+        Content::Announce { text } | Content::Errand { text } => {
             start_of(text.split_once('\n').map_or(text, |(_, report)| report), chars_max)
         }
         Content::Message { text, images, .. } if !images.is_empty() => {
@@ -64,7 +64,7 @@ pub(in crate::cli) fn quoted(words: &Words) -> String {
 }
 
 /// On one line.
-pub(in crate::cli) fn start_of(text: &str, chars_max: usize) -> String {
+pub(crate) fn start_of(text: &str, chars_max: usize) -> String {
     let mut flat = text.trim().chars().map(|c| if c.is_whitespace() { ' ' } else { c });
     let start: String = flat.by_ref().take(chars_max).collect();
     if flat.next().is_some() { start + "…" } else { start }

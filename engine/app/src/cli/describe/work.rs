@@ -26,6 +26,7 @@ pub(super) fn reset(reset: &SessionReset) -> String {
     let why = match reset.trigger {
         ResetTrigger::Request => "on request",
         ResetTrigger::Daily => "as it does each day",
+        ResetTrigger::Job => "for the job's next run",
         ResetTrigger::Idle => "after being idle",
     };
     let model = reset.model.as_ref().map(|model| format!(", on {model}")).unwrap_or_default();

@@ -4,6 +4,7 @@ pub(super) mod approvals;
 pub(super) mod channels;
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
+pub(super) mod cron;
 mod state;
 pub(super) mod tokens;
 mod usage;
@@ -45,12 +46,16 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Channels(all) => list(all, json, "accounts that keep a connection", channels::line),
         Report::Checkpoints(points) => list(points, json, "checkpoints", checkpoints::line),
         Report::Cooldowns(keys) => list(keys, json, "resting keys", cooldowns::line),
+        Report::Jobs(jobs) => list(jobs, json, "jobs", cron::line),
+        Report::JobRuns(runs) => list(runs, json, "runs", cron::run_line),
         Report::Tokens(named) => list(named, json, "named tokens", tokens::line),
         Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
         Report::Why(why) => why::lines(why).iter().try_for_each(say),
         Report::State(state) => state::show(state),
         Report::Session(session) => show_session(session),
+        Report::Job(job) => cron::show(job),
+        Report::CronStatus(status) => cron::show_status(status),
         Report::Cooldown(key) => cooldowns::show(key),
         Report::Approval(request) => approvals::show(request),
         Report::Run(run) => show_run(run),

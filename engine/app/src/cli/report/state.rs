@@ -8,7 +8,9 @@ use clawtrail_schemas::rpc::{
     ConversationView, Listing, SessionWork, StateView, TurnStep, TurnView,
 };
 
-use super::{approvals, channels, cooldowns, delivery_line, pairing_line, run_line, show_session};
+use super::{
+    approvals, channels, cooldowns, cron, delivery_line, pairing_line, run_line, show_session,
+};
 use crate::cli::describe::{address, duration, local_time};
 use crate::cli::terminal::say;
 
@@ -20,6 +22,7 @@ pub(super) fn show(state: &StateView) -> io::Result<()> {
         ("commands awaiting approval", lines(&state.approvals, approvals::entry)),
         ("unsent deliveries", lines(&state.deliveries, delivery_line)),
         ("accounts", lines(&state.channels, |it| channels::line(it).replace('\n', "\n  "))),
+        ("jobs", lines(&state.jobs, cron::line)),
         ("failing keys", lines(&state.cooldowns, cooldowns::line)),
         ("pairings", lines(&state.pairings, pairing_line)),
         ("bound conversations", lines(&state.conversations, conversation_line)),

@@ -21,7 +21,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     }
     check_each_has_a_model(agents, report);
     if let Some(zone) = &agents.defaults.user_timezone {
-        check_time_zone(zone, report);
+        check_time_zone(zone, &Key::new("agents.defaults.userTimezone"), report);
     }
 
     let shared = &config.messages.group_chat.mention_patterns;
@@ -59,7 +59,7 @@ fn check_each_has_a_model(agents: &Agents, report: &mut Report) {
     }
 }
 
-fn check_time_zone(written: &str, report: &mut Report) {
+pub(super) fn check_time_zone(written: &str, key: &Key, report: &mut Report) {
     if written.parse::<Tz>().is_ok() {
         return;
     }
@@ -73,7 +73,7 @@ fn check_time_zone(written: &str, report: &mut Report) {
         None => r#"use an IANA name, like "Europe/Lisbon" or "UTC""#.to_owned(),
     };
     let fault = Fault::error("there is no such time zone", cure);
-    report.add(&Key::new("agents.defaults.userTimezone"), fault);
+    report.add(key, fault);
 }
 
 fn check_patterns(patterns: Option<&[String]>, group_chat: &Key, report: &mut Report) {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod auth;
+mod automation;
 mod bindings;
 mod channels;
 mod groups;
@@ -32,6 +33,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     platforms::check(config, report);
     plugins::check(config, report);
     tools::check(config, report);
+    automation::check(config, report);
     check_resets(&config.session, report);
     check_nats(&config.clawtrail.nats, report);
 }

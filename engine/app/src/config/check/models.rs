@@ -35,6 +35,7 @@ pub(crate) fn chosen_models(config: &Config) -> Vec<(Key, ModelRef)> {
             chosen.push((key.join("fallbacks").join(index), fallback.clone()));
         }
     }
+    chosen.extend(super::automation::models(config));
     let summariser = config.agents.defaults.compaction.model.clone();
     chosen.extend(summariser.map(|model| (Key::new("agents.defaults.compaction.model"), model)));
     for (key, provider, model) in described_models(config) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use clawtrail_core::Operation;
-use clawtrail_schemas::rpc::{Cleared, Done, RunView, TurnReply, Until};
+use clawtrail_schemas::rpc::{Cleared, Done, JobView, RunView, TurnReply, Until};
 use clawtrail_schemas::{Event, ExternalId, ProfileId, RunId, Seq};
 use clawtrail_sdk::{Accepted, SubmitError};
 use serde::Serialize;
@@ -14,14 +14,15 @@ use tokio::time::sleep;
 use super::outbox::Outbox;
 use super::{Call, Caller, Failure, agent, params};
 use crate::gateway::Shared;
+use crate::operations::cron::{self, Definition};
 use crate::operations::{
-    self, Approvals, Channels, Cooldowns, Deliveries, EraseMethod, Noun, OperationError, Pairing,
-    Plan, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
+    self, Approvals, Channels, Cooldowns, Cron, Deliveries, EraseMethod, Noun, OperationError,
+    Pairing, Plan, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 12] = [
+const NOUNS: [(&[&str], Planner); 13] = [
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),
@@ -29,6 +30,7 @@ const NOUNS: [(&[&str], Planner); 12] = [
     (Pairing::METHODS, plan_as::<Pairing>),
     (Channels::METHODS, plan_as::<Channels>),
     (Cooldowns::METHODS, plan_as::<Cooldowns>),
+    (Cron::METHODS, plan_as::<Cron>),
     (Tokens::METHODS, plan_as::<Tokens>),
     (EraseMethod::METHODS, plan_as::<EraseMethod>),
     (UsageMethod::METHODS, plan_as::<UsageMethod>),
@@ -65,6 +67,7 @@ pub(super) async fn answer(caller: Caller, outbox: Outbox, plan: Plan, id: Exter
             Err(error) => outbox.fail(id, error.into()),
         },
         Plan::ClearCooldowns(only) => respond(&outbox, id, clear_cooldowns(&caller, only).await),
+        Plan::DefineJob(definition) => respond(&outbox, id, define_job(&caller, definition).await),
         Plan::Erase(query) => respond(&outbox, id, super::erase::erase(&caller, query).await),
         Plan::IssueToken { name, scopes } => respond(&outbox, id, caller.issue(name, scopes).await),
         Plan::Wait { run, patience } => {
@@ -88,6 +91,13 @@ async fn take_turn(caller: &Caller, operation: Operation) -> Result<TurnReply<'s
     let Accepted { seq, .. } = caller.operate(operation).await?;
     let reply = agent::reply(&caller.shared, seq, Until::Turn, None, None).await;
     reply.ok().flatten().ok_or_else(|| unread(seq))
+}
+
+async fn define_job(caller: &Caller, definition: Definition) -> Result<JobView, Failure> {
+    let Shared { log, writer, .. } = &*caller.shared;
+    let action = definition.action(log, caller.name.as_str(), None).await?;
+    let Accepted { seq, .. } = caller.operate(Operation::Job(action)).await?;
+    cron::view_after(log, writer, seq).await.map_err(|_| unread(seq))
 }
 
 async fn clear_cooldowns(caller: &Caller, only: Option<ProfileId>) -> Result<Cleared, Failure> {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::limit::Limit;
 use super::transcript::{self, Standing};
 use super::{Noun, OperationError, Outcome, Plan, Report, When};
-use super::{approvals, channels, cooldowns, deliveries, pairing, runs, sessions};
+use super::{approvals, channels, cooldowns, cron, deliveries, pairing, runs, sessions};
 use crate::history::{History, fold};
 use crate::log::LogError;
 use crate::{clock, selection};
@@ -77,6 +77,7 @@ impl StateQuery {
             approvals: approvals::pending(log, &state, at, limit).await?,
             deliveries: deliveries::listing(log, &state.deliveries, limit).await?,
             channels: Listing::first(limit.get(), channels::explained(log, &state.channels).await?),
+            jobs: cron::listing(log, state.jobs.iter(), limit).await?,
             cooldowns: Listing::first(limit.get(), cooldowns::failing_at(&state.cooldowns, at)),
             pairings: pairing::listing(&state.pairing, at, limit),
             conversations: Listing::first(

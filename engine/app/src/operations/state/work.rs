@@ -46,6 +46,7 @@ fn turn(turn: &Turn) -> TurnView {
 fn queued(input: &Input) -> QueuedInput {
     let kind = match input.kind {
         InputKind::Message => QueuedKind::Message,
+        InputKind::Errand => QueuedKind::Errand,
         InputKind::Task => QueuedKind::Task,
         InputKind::Announce => QueuedKind::Report,
         InputKind::Compaction => QueuedKind::Compaction,

@@ -1,0 +1,90 @@
+//! Lengths of time and times of day, as people write them.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use chrono::{NaiveTime, Timelike};
+use serde::{Deserialize, Serialize};
+
+use crate::Pattern;
+
+/// Such as `90s`, `30m`, `1h 30m` or `2d`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Pattern", into = "String")]
+pub struct Span(pub Duration);
+
+impl Span {
+    pub fn millis(self) -> u64 {
+        u64::try_from(self.0.as_millis()).unwrap_or(u64::MAX)
+    }
+}
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A capital M would be a month.
+        let span = humantime::parse_duration(&text.trim().to_lowercase());
+        span.map(Self).map_err(|_| {
+            "this is no length of time: write it with a unit, like 90s, 30m, 2h or 1d".to_owned()
+        })
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+/// `07:30`. The end of a day is `24:00`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "Pattern", into = "String")]
+pub struct TimeOfDay {
+    minutes: u32,
+}
+
+impl TimeOfDay {
+    pub fn of(time: &impl Timelike) -> Self {
+        Self { minutes: time.hour() * 60 + time.minute() }
+    }
+}
+
+impl FromStr for TimeOfDay {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text.trim(), NaiveTime::parse_from_str(text.trim(), "%H:%M")) {
+            ("24:00", _) => Ok(Self { minutes: 24 * 60 }),
+            (_, Ok(time)) => Ok(Self::of(&time)),
+            _ => Err(r#"this is no time of day: write it like "07:30" or "22:00""#.to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for TimeOfDay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:02}:{:02}", self.minutes / 60, self.minutes % 60)
+    }
+}
+
+macro_rules! written_as_text {
+    ($($name:ident),*) => {$(
+        impl TryFrom<Pattern> for $name {
+            type Error = String;
+
+            fn try_from(text: Pattern) -> Result<Self, String> {
+                text.as_str().parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+    )*};
+}
+
+written_as_text!(Span, TimeOfDay);
