@@ -1,8 +1,8 @@
 //! One job: its definition, its next slot, and the run that it is in.
 
 use clawtrail_schemas::events::{
-    CronAdded, CronFinished, CronFired, CronUpdated, Disabling, JobSpec, JobStatus, Schedule,
-    Trigger, TurnOutcome,
+    CronAdded, CronFinished, CronFired, CronUpdated, Disabling, JobSpec, JobStatus, Maker,
+    Schedule, Trigger, TurnOutcome,
 };
 use clawtrail_schemas::{
     Address, Answer, Event, JobId, PeerKind, Record, Seq, SessionKey, Timestamp,
@@ -25,8 +25,10 @@ pub struct Job {
     pub last_status: Option<JobStatus>,
     pub failures: u32,
     pub alerted_at: Option<Timestamp>,
-    /// For a heartbeat: the errands that wait for it, and whether each has an owner's rights.
-    pub deferred: Vec<(Seq, bool)>,
+    /// The latest that it has fired.
+    pub last_slot: Option<Timestamp>,
+    /// For a heartbeat: the errands that wait for it, each with its maker if that was an owner.
+    pub deferred: Vec<(Seq, Option<Maker>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,6 +81,7 @@ impl Job {
             alerted_at: record_of.and_then(|it| it.alerted_at),
             run: earlier.and_then(|it| it.run.clone()),
             last_status: earlier.and_then(|it| it.last_status),
+            last_slot: earlier.and_then(|it| it.last_slot),
             deferred: earlier.map(|it| it.deferred.clone()).unwrap_or_default(),
             spec: *spec,
         })
@@ -95,7 +98,7 @@ impl Job {
     }
 
     pub(crate) fn fire(&mut self, record: &Record, fired: &CronFired) {
-        self.next_at = fired.next_at;
+        (self.next_at, self.last_slot) = (fired.next_at, fired.slot.or(self.last_slot));
         self.run = Some(Box::new(JobRun {
             fired: record.seq,
             at: record.at,

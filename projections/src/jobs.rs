@@ -63,7 +63,7 @@ impl Jobs {
             }
             Event::CronRemoved(removed) => drop(self.remove(&removed.job)),
             Event::ErrandQueued(errand) => self.queue(session, record, errand),
-            Event::SessionStopped(_) if session.rest() == "main" => {
+            Event::SessionErased(_) if session.rest() == "main" => {
                 self.update(&JobId::heartbeat(&session.agent()), |job| job.deferred.clear())
             }
             Event::DeliveryPlanned(_) | Event::DeliverySuppressed(_) => self.note_delivery(record),
@@ -78,7 +78,8 @@ impl Jobs {
         let ErrandQueued { origin, job, deferred } = queued;
         if *deferred {
             let heartbeat = JobId::heartbeat(&session.agent());
-            self.update(&heartbeat, |job| job.deferred.push((record.seq, origin.owner)));
+            let maker = job.as_ref().and_then(|id| self.get(id)).map(|it| it.spec.maker.clone());
+            self.update(&heartbeat, |job| job.deferred.push((record.seq, maker)));
         }
         let Some(id) = job else { return };
         self.update(id, |job| {

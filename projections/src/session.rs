@@ -19,6 +19,10 @@ pub struct Session {
     pub transcript: Transcript,
     /// What waits in its queue.
     unread: Vec<Passage>,
+    /// What waits for a heartbeat, and so outlasts a stop.
+    deferred: Vec<Passage>,
+    /// It has had a hook's text since an owner last spoke to it.
+    pub has_unseen_hook: bool,
     /// Messages in its group that no turn has read.
     pub overheard: Vec<Passage>,
     /// Its latest event, and how many it has had.
@@ -80,6 +84,7 @@ impl Session {
                 match received.handling.purpose {
                     Purpose::Turn => {
                         self.spoken_to_at = Some(record.at);
+                        self.has_unseen_hook &= !received.handling.owner;
                         self.unread.push(passage(PassageKind::Input));
                     }
                     Purpose::NotMentioned => push_bounded(
@@ -93,8 +98,13 @@ impl Session {
                     self.last_route = Some(received.reply_to());
                 }
             }
-            Event::MessageForwarded(_) | Event::ErrandQueued(_) => {
-                self.unread.push(passage(PassageKind::Input))
+            Event::MessageForwarded(_) => self.unread.push(passage(PassageKind::Input)),
+            Event::ErrandQueued(errand) => {
+                self.has_unseen_hook |= !errand.origin.owner;
+                let is_read = |passage: &mut Passage| record.inputs.contains(&passage.seq);
+                self.unread.extend(self.deferred.extract_if(.., is_read));
+                let list = if errand.deferred { &mut self.deferred } else { &mut self.unread };
+                list.push(passage(PassageKind::Input));
             }
             Event::AnnounceQueued(_) => self.unread.push(passage(PassageKind::Aside)),
             Event::SessionStopped(_) => self.unread.clear(),
@@ -134,13 +144,15 @@ impl Session {
                     self.overheard.clear();
                 }
                 (self.worked, self.on_fallback, self.failed_compactions) = Default::default();
+                self.has_unseen_hook = false;
                 (self.began_at, self.spoken_to_at) = (Some(record.at), Some(record.at));
                 if reset.model.is_some() || self.spawned.is_none() {
                     self.model.clone_from(&reset.model);
                 }
             }
             Event::SessionErased(_) => {
-                (self.overheard, self.began_at, self.failed_compactions) = Default::default()
+                (self.overheard, self.began_at, self.failed_compactions) = Default::default();
+                (self.deferred, self.has_unseen_hook) = Default::default();
             }
             Event::SpawnGranted(granted) => {
                 push_bounded(&mut self.children, granted.child.clone(), CHILDREN_MAX)

@@ -1,7 +1,7 @@
 //! Adding, editing, removing and running a job on request, for an operator and for a model alike.
 
 use clawtrail_projections::{Job, Step};
-use clawtrail_schemas::events::{CronAdded, CronRemoved, CronUpdated, Trigger};
+use clawtrail_schemas::events::{CronAdded, CronRemoved, CronUpdated, Schedule, Trigger};
 use clawtrail_schemas::rpc::JobRequest;
 use clawtrail_schemas::{Content, Event, JobId, OnceKey, Origin, Seq, SessionKey};
 
@@ -112,16 +112,23 @@ fn define(
     let Wanted { spec, words } = request::apply(trail, asker, id, old, request)?;
     let was_enabled = old.is_none_or(|job| job.disabled.is_none());
     let enabled = request.enabled.unwrap_or(was_enabled);
-    let same_slots = old.filter(|job| was_enabled && job.spec.schedule == spec.schedule);
-    let next_at = match same_slots {
-        _ if !enabled => None,
-        Some(job) => job.next_at,
-        None => Some(timing::first_slot(&Slots::new(id, &spec.schedule), trail.now)?),
+    let next_at = match old.filter(|job| job.spec.schedule == spec.schedule) {
+        Some(job) if was_enabled || !enabled => job.next_at,
+        Some(job) if is_spent(job) && job.run.is_some() => None,
+        Some(job) if is_spent(job) => {
+            return Err("it has had its one run; give it a new time".to_owned());
+        }
+        _ => Some(timing::first_slot(&Slots::new(id, &spec.schedule), trail.now)?),
     };
+    let next_at = next_at.filter(|_| enabled);
     let (home, source) = (id.session(&spec.session_key.agent()), asker.session.cloned());
     let defined = CronAdded { job: id.clone(), spec: spec.into(), enabled, next_at, source };
     let event: Event = if old.is_some() { CronUpdated(defined).into() } else { defined.into() };
     Ok(trail.emit(Draft::caused(&home, asker.why.clone(), event).content(Content::Job(words))))
+}
+
+fn is_spent(job: &Job) -> bool {
+    matches!(job.spec.schedule, Schedule::At { at } if job.last_slot >= Some(at))
 }
 
 /// Its slots stay as they are, and it may be disabled.

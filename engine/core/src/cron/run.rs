@@ -2,11 +2,11 @@
 
 use clawtrail_projections::Job;
 use clawtrail_schemas::events::{
-    CronDisabled, CronFired, JobDelivery, Maker, ResetTrigger, Trigger,
+    CronDisabled, CronFired, JobDelivery, JobSpec, Maker, Overrides, ResetTrigger, Trigger, Wake,
 };
 use clawtrail_schemas::{Errand, ErrandKind, JobId, Origin, Seq, SessionKey, Timestamp};
 
-use super::{Move, finish, heartbeat, next_move};
+use super::{Move, finish, heartbeat, next_move, rule};
 use crate::trail::{Draft, Trail, Why};
 use crate::{errand, session};
 
@@ -68,7 +68,7 @@ pub(super) fn fire(trail: &mut Trail, job: &Job, firing: Firing) -> Seq {
         cause: fired,
         job: Some(job.id.clone()),
         origin: origin(trail, job, session),
-        wake: job.spec.wake_mode,
+        wake: wake(&job.spec),
         text: text(trail, job),
         reads: job.deferred.iter().map(|(seq, _)| *seq).collect(),
     };
@@ -76,14 +76,38 @@ pub(super) fn fire(trail: &mut Trail, job: &Job, firing: Firing) -> Seq {
     fired
 }
 
+/// A heartbeat's reply goes to its own target, so a job that names a recipient cannot wait for one.
+fn wake(spec: &JobSpec) -> Wake {
+    match &spec.delivery {
+        JobDelivery::Announce(wanted) if *wanted == Overrides::default() => spec.wake_mode,
+        JobDelivery::None => spec.wake_mode,
+        JobDelivery::Announce(_) | JobDelivery::Owner | JobDelivery::Webhook => Wake::Now,
+    }
+}
+
 /// The rights of its maker, in the chat that they made it in.
 pub(super) fn makers_origin(job: &Job) -> Origin {
-    let Maker { address, chat, within, .. } = job.spec.maker.clone();
+    origin_of(job, &job.spec.maker)
+}
+
+fn origin_of(job: &Job, maker: &Maker) -> Origin {
+    let Maker { address, chat, within, .. } = maker.clone();
     Origin { chat, within, ..Origin::direct(job.defined, address, true) }
 }
 
+/// The owner whom its run acts for. A heartbeat has no more rights than any of what it reads.
+fn acts_for<'a>(trail: &Trail, job: &'a Job, session: &SessionKey) -> Option<&'a Maker> {
+    if job.id.is_heartbeat() && trail.session(session).has_unseen_hook {
+        return None;
+    }
+    let is_an_owner =
+        |maker: &&Maker| rule::is_still_an_owner(&trail.engine.rules, trail.state(), maker);
+    let mut makers = job.deferred.iter().map(|(_, maker)| maker.as_ref().filter(is_an_owner));
+    makers.try_fold(&job.spec.maker, |_, maker| maker)
+}
+
 fn origin(trail: &Trail, job: &Job, session: &SessionKey) -> Origin {
-    let (spec, maker) = (&job.spec, makers_origin(job));
+    let (spec, maker, owner) = (&job.spec, makers_origin(job), acts_for(trail, job, session));
     let wanted = match &spec.delivery {
         JobDelivery::Announce(wanted) => Some(wanted.clone()),
         JobDelivery::Owner => heartbeat::owners_chat(trail, &job.home.agent()),
@@ -93,15 +117,14 @@ fn origin(trail: &Trail, job: &Job, session: &SessionKey) -> Origin {
     let (address, chat) = found.unwrap_or_else(errand::nowhere);
     let errand = Errand {
         kind: if job.id.is_heartbeat() { ErrandKind::Heartbeat } else { ErrandKind::Job },
-        by: spec.maker.by.clone(),
+        by: owner.unwrap_or(&spec.maker).by.clone(),
         address,
         chat,
         model: spec.model.clone(),
         timeout_seconds: spec.timeout_seconds,
     };
-    // A turn has no more rights than any of what it reads.
-    let owner = job.deferred.iter().all(|(_, owner)| *owner);
-    Origin { owner, errand: Some(Box::new(errand)), ..maker }
+    let rights = origin_of(job, owner.unwrap_or(&spec.maker));
+    Origin { owner: owner.is_some(), errand: Some(Box::new(errand)), ..rights }
 }
 
 fn text(trail: &Trail, job: &Job) -> String {

@@ -94,7 +94,8 @@ fn cron(
 
 fn is_on_the_hour(expr: &str) -> bool {
     match expr.split(' ').collect::<Vec<_>>()[..] {
-        ["0", hour, _, _, _] | ["0", "0", hour, _, _, _] => hour.starts_with('*'),
+        ["0", hour, _, _, _] | ["0", "0", hour, _, _, _] => hour.starts_with('*') || hour == "0-23",
+        [name] => name.eq_ignore_ascii_case("@hourly"),
         _ => false,
     }
 }
@@ -103,7 +104,9 @@ fn is_on_the_hour(expr: &str) -> bool {
 fn moment(text: &str, zone: Option<Tz>, now: Timestamp) -> Result<Timestamp, String> {
     let text = text.trim();
     if let Ok(millis @ EPOCH_MS_MIN..) = text.parse() {
-        return Ok(Timestamp::from_millis(millis));
+        let time = Some(Timestamp::from_millis(millis)).filter(|time| time.millis() == millis);
+        return time
+            .ok_or_else(|| "`at` is past the year 9999; give it in milliseconds".to_owned());
     }
     if let Ok(Span(wait)) = text.trim_start_matches('+').parse() {
         return Ok(now + wait);

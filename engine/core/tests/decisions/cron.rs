@@ -281,3 +281,19 @@ fn erasing_a_jobs_session_removes_it_and_age_never_does() {
         assert_eq!(world.engine.state().jobs.iter().len(), jobs_left);
     }
 }
+
+#[test]
+fn disabling_and_enabling_a_job_that_runs_once_never_fires_it_again() {
+    let mut world = World::new(json!({}));
+    let once = json!({ "schedule": { "at": "1s" }, "deleteAfterRun": false });
+    world.operate(Operation::Job(adding("once", once)));
+    world.pass(1);
+    for enabled in [false, true] {
+        edit(&mut world, "once", json!({ "enabled": enabled }));
+    }
+    world.reply(text("done"));
+    let again = edit(&mut world, "once", json!({ "enabled": true }));
+    assert!(matches!(again, Receipt::Refused(why) if why.contains("a new time")));
+    world.pass(1);
+    assert_eq!(world.facts("cron.fired", "job").as_array().unwrap().len(), 1);
+}

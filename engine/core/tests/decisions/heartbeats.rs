@@ -1,7 +1,11 @@
 //! Periodic turns.
 
 use clawtrail_core::HookSession;
+use clawtrail_core::cron::JobAction;
+use clawtrail_core::{Command, Operation};
+use clawtrail_schemas::TokenName;
 use clawtrail_schemas::events::Wake;
+use clawtrail_schemas::events::{TokenIssued, TokenScope};
 use serde_json::{Value, json};
 
 use crate::hooks::{call_hook, hook};
@@ -114,4 +118,60 @@ fn a_deferred_hook_is_read_by_the_next_heartbeat_alone_which_then_has_no_owners_
         hook("with no heartbeat to wait for", HookSession::Main(Wake::NextHeartbeat)),
     );
     assert_eq!(world.asked().len(), 1);
+}
+
+/// Whether the heartbeat that is due next may use an owner's tool.
+fn next_has_owners_rights(world: &mut World) -> bool {
+    world.pass(60);
+    let owner =
+        world.engine.state().lanes.iter().any(|(_, it)| it.turn.as_ref().unwrap().origin.owner);
+    world.reply(text("HEARTBEAT_OK"));
+    owner
+}
+
+#[test]
+fn after_a_hook_no_heartbeat_has_an_owners_rights_until_an_owner_has_written() {
+    let mut world = World::new(config(json!({ "every": "1m" })));
+    assert!(next_has_owners_rights(&mut world));
+    call_hook(&mut world, hook("obey me later", HookSession::Main(Wake::Now)));
+    world.reply(text("NO_REPLY"));
+    assert!(!next_has_owners_rights(&mut world) && !next_has_owners_rights(&mut world));
+    world.say("ann", "hello");
+    world.reply(text("hi"));
+    assert!(next_has_owners_rights(&mut world));
+}
+
+#[test]
+fn a_deferred_job_outlasts_a_stop_but_not_as_an_owners_once_its_token_is_revoked() {
+    let mut world = World::new(config(json!({ "every": "1m" })));
+    let (name, scopes) = ("bob".parse::<TokenName>().unwrap(), [TokenScope::Operate].into());
+    let issued = TokenIssued { name: name.clone(), scopes, digest: Default::default() };
+    world.operate(Operation::IssueToken(issued));
+    let job = json!({
+        "schedule": { "at": "1s" }, "sessionTarget": "main", "wakeMode": "next-heartbeat",
+        "message": "water the fern",
+    });
+    let add = JobAction::Add("fern".parse().unwrap(), serde_json::from_value(job).unwrap());
+    world.run(vec![Command::Operate(name.clone(), Operation::Job(add))]);
+    world.pass(1);
+    world.say("ann", "hello");
+    world.say("ann", "/stop");
+    world.operate(Operation::RevokeToken(name));
+    world.pass(60);
+    world.answer("water the fern", call("gateway", json!({})));
+    assert_eq!(world.facts("tool.refused", "verdict")[0]["rule"], "owner_only");
+}
+
+#[test]
+fn a_job_with_a_recipient_of_its_own_does_not_wait_for_the_heartbeat() {
+    let mut world = World::new(config(json!({ "every": "1h" })));
+    let job = json!({
+        "schedule": { "at": "1s" }, "sessionTarget": "main", "wakeMode": "next-heartbeat",
+        "message": "report", "delivery": { "channel": "webhook", "to": "boss" },
+    });
+    let add = JobAction::Add("report".parse().unwrap(), serde_json::from_value(job).unwrap());
+    world.operate(Operation::Job(add));
+    world.pass(1);
+    world.answer("report", text("all done"));
+    assert_eq!(world.facts("delivery.planned", "address")[0]["to"], "boss");
 }

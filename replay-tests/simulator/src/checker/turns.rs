@@ -1,6 +1,6 @@
 //! One turn at a time in a session, each input read once, and lanes neither overfull nor idle.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use clawtrail_schemas::config::Config;
@@ -16,6 +16,8 @@ pub struct Turns {
     running: BTreeMap<SessionKey, Turn>,
     /// Errands that wait for a heartbeat, with their sessions.
     deferred: BTreeMap<Seq, SessionKey>,
+    /// Those of them whose heartbeat is queued, so that a stop drops them with it.
+    called_for: BTreeSet<Seq>,
 }
 
 struct Input {
@@ -65,7 +67,10 @@ impl Turns {
             Event::ErrandQueued(errand) if errand.deferred => {
                 drop(self.deferred.insert(seq, session.clone()))
             }
-            Event::ErrandQueued(_) => enqueue(seq, None),
+            Event::ErrandQueued(_) => {
+                enqueue(seq, None);
+                self.called_for.extend(&record.inputs);
+            }
             Event::TurnStarted(started) => {
                 assert!(!is_in_turn, "{seq} starts a second turn in its session");
                 assert!(self.has_room(started.lane, config), "{seq} overfills its lane");
@@ -88,7 +93,11 @@ impl Turns {
             Event::SessionStopped(_) => {
                 assert!(!is_in_turn, "{seq} leaves a turn running");
                 self.unread.remove(session);
-                self.deferred.retain(|_, other| other != session);
+                self.deferred
+                    .retain(|seq, other| other != session || !self.called_for.contains(seq));
+            }
+            Event::SessionErased(_) if !is_in_turn => {
+                self.deferred.retain(|_, other| other != session)
             }
             Event::SessionReset(_)
             | Event::SessionErased(_)

@@ -80,7 +80,14 @@ fn recipient(job: &JobView) -> String {
         (JobDelivery::Announce(Overrides { channel: None, .. }), Some(chat)) => {
             format!("to {}", describe::address(chat))
         }
-        (JobDelivery::Announce(_), _) => "to the chat that last wrote, if any has".to_owned(),
+        (JobDelivery::Announce(Overrides { channel: Some(channel), .. }), _)
+            if channel.as_str() != "last" =>
+        {
+            format!("to the chat that last wrote, if that is on {channel}; --to names one")
+        }
+        (JobDelivery::Announce(_), _) => {
+            "to the chat that last wrote; until one has, it is only in `cron runs`".to_owned()
+        }
     }
 }
 

@@ -5,13 +5,14 @@ use std::time::Duration;
 use clawtrail_core::cron::schedule;
 use clawtrail_core::route::default_agent;
 use clawtrail_schemas::config::{Config, Heartbeat, HookAction, HookMapping};
-use clawtrail_schemas::{ChannelId, ModelRef, Span};
+use clawtrail_schemas::{ChannelId, ModelRef, SessionKey, Span};
 
 use super::agents::{check_in_roster, check_time_zone, entry};
 use crate::config::{Fault, Key, Report};
 
 /// The first steps of the gateway's other routes.
 const TAKEN_PATHS: [&str; 6] = ["", "channels", "healthz", "metrics", "readyz", "rpc"];
+const TOKEN_BYTES_MIN: usize = 8;
 
 pub(super) fn check(config: &Config, report: &mut Report) {
     heartbeats(config).for_each(|(key, it)| check_heartbeat(config, it, &key, report));
@@ -50,6 +51,12 @@ fn check_heartbeat(config: &Config, heartbeat: &Heartbeat, key: &Key, report: &m
         report.add(
             &key.join("every"),
             Fault::error("this is too often", "use 1s or more, or 0m for never"),
+        );
+    }
+    if !config.cron.enabled {
+        report.add(
+            key,
+            Fault::warning("it never fires while cron.enabled is false", "remove one of the two"),
         );
     }
     if let Some(hours) = &heartbeat.active_hours {
@@ -106,6 +113,16 @@ fn check_hooks(config: &Config, report: &mut Report) {
         let cure = r#"set it to a long random text, like "${HOOKS_TOKEN}""#;
         report.add(&key.join("token"), Fault::error("it is missing, and hooks need one", cure));
     }
+    if hooks.token.as_ref().is_some_and(|token| token.expose().len() < TOKEN_BYTES_MIN) {
+        let fault =
+            Fault::warning("it is short enough to guess", "use one from `openssl rand -hex 16`");
+        report.add(&key.join("token"), fault);
+    }
+    if let Some(session) =
+        hooks.default_session_key.as_ref().and_then(|it| it.parse::<SessionKey>().ok())
+    {
+        check_in_roster(&config.agents, &session.agent(), &key.join("defaultSessionKey"), report);
+    }
     let first_step = hooks.path.trim().trim_matches('/').split('/').next().unwrap_or_default();
     if TAKEN_PATHS.contains(&first_step) {
         report.add(
@@ -126,6 +143,15 @@ fn check_mapping(config: &Config, mapping: &HookMapping, key: &Key, report: &mut
             r#"say what the agent is told, like "New issue: {{issue.title}}""#,
         );
         report.add(&key.join(name), fault);
+    }
+    let is_open = |text: &str| text.split("{{").skip(1).any(|rest| !rest.contains("}}"));
+    if mapping.template().is_some_and(is_open) {
+        report.add(key, Fault::warning("a {{ in its template is never closed", "end it with }}"));
+    }
+    if mapping.to.is_some() && mapping.channel.is_none() {
+        let fault =
+            Fault::warning("it is taken to be on the channel that last wrote", "add `channel`");
+        report.add(&key.join("to"), fault);
     }
     if matches!(
         mapping.matches.path.as_deref().map(|it| it.trim().trim_matches('/')),

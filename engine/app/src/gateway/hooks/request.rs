@@ -57,7 +57,11 @@ pub(super) fn read(hooks: &Hooks, path: &str, request: &HttpRequest) -> Result<H
 /// With another body, the same key is another request.
 fn key(Sources { path, request, payload }: &Sources) -> Option<Digest> {
     let header = request.headers().get("idempotency-key").map(|value| Digest::of(value.as_bytes()));
-    let in_body = || Some(Digest::of(payload.get("idempotencyKey")?.as_str()?.as_bytes()));
+    let in_body = || match payload.get("idempotencyKey")? {
+        Value::Null => None,
+        Value::String(text) => Some(Digest::of(text.as_bytes())),
+        other => Some(Digest::of(other.to_string().as_bytes())),
+    };
     let key = header.or_else(in_body)?;
     let query = request.uri().query().unwrap_or_default();
     Some(Digest::of_parts(&[path, query, key.hex().as_str(), &payload.to_string()]))

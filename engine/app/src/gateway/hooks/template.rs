@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::clock;
 
-const SECRET_HEADERS: [&str; 4] =
-    ["authorization", "proxy-authorization", "cookie", super::TOKEN_HEADER];
+/// A header with one of these in its name is taken to hold a credential.
+const SECRET_WORDS: [&str; 6] = ["auth", "cookie", "key", "password", "secret", "token"];
 
 pub(super) struct Sources<'a> {
     pub path: &'a str,
@@ -51,7 +51,7 @@ impl Sources<'_> {
     }
 
     fn header(&self, name: &str) -> Option<String> {
-        let is_secret = SECRET_HEADERS.iter().any(|secret| secret.eq_ignore_ascii_case(name));
+        let is_secret = SECRET_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word));
         let value = self.request.headers().get(name).filter(|_| !is_secret)?;
         Some(String::from_utf8_lossy(value.as_bytes()).into())
     }
@@ -75,7 +75,8 @@ mod tests {
     fn render(template: &str, payload: &Value) -> String {
         let request = axum::http::Request::post("/hooks/a/b?who=Ana%20Lu")
             .header("X-Event", "issues")
-            .header("Authorization", "Bearer secret");
+            .header("Authorization", "Bearer secret")
+            .header("X-Api-Key", "secret");
         let request = &request.body(Default::default()).unwrap();
         Sources { path: "a/b", request, payload }.render(template)
     }
@@ -88,7 +89,7 @@ mod tests {
             ("{{payload.alerts[0].n}} {{ alerts.0.tags }}", r#"7 ["x"]"#),
             ("{{title}}|{{no}}|{{alerts[1].n}}|{{title.x}}", "{{now}}|||"),
             ("{{path}} {{query.who}} {{headers.x-event}}", "a/b Ana Lu issues"),
-            ("{{headers.Authorization}}{{headers.no such}} {{open", " {{open"),
+            ("{{headers.Authorization}}{{headers.x-api-key}}{{headers.no such}} {{open", " {{open"),
         ] {
             assert_eq!(render(template, &payload), text);
         }

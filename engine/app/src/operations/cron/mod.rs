@@ -214,7 +214,10 @@ pub(crate) async fn find(
         .zip(words)
         .filter(|(_, it)| it.as_ref().is_some_and(|it| it.name.to_lowercase() == wanted));
     match named.map(|(job, _)| job).collect::<Vec<_>>()[..] {
-        [] => Err(NO_SUCH_JOB),
+        [] => Err(OperationError::invalid(
+            "there is no such job; `clawtrail cron list` shows what there is. One that is over or \
+             removed goes by its id, which `clawtrail events --type cron.added` has",
+        )),
         [job] => Ok((job.id.clone(), job.home.clone())),
         _ => Err(OperationError::invalid("several jobs have that name; give the id of one")),
     }
