@@ -14,6 +14,8 @@ mod ids;
 mod inbound;
 mod json;
 mod passage;
+#[cfg(test)]
+mod properties;
 pub mod published;
 mod record;
 pub mod request;
@@ -39,7 +41,7 @@ pub use ids::{
     Pattern, ProfileId, RunId, Seq, TokenName,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
-pub use json::{parse_arguments, to_json};
+pub use json::{JSON_DEPTH_MAX, is_too_deep, parse_arguments, to_json};
 pub use passage::{Passage, PassageKind};
 pub use record::{Actor, DecodeError, Entry, Record, published_json};
 pub use session_key::SessionKey;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use smol_str::{StrExt, format_smolstr};
 
-use crate::ids::{check_printable, is_name, text_id};
+use crate::ids::{NAME_BYTES_MAX, check_printable, is_name, text_id};
 use crate::{AgentId, Digest, IdError, PeerKind, RunId};
 
 text_id!(
@@ -16,6 +16,8 @@ text_id!(
 impl SessionKey {
     /// Room for a peer id and a thread id of which every byte had to be escaped.
     const BYTES_MAX: usize = 2048;
+    /// What follows the agent may be put under another agent, and must still make a key.
+    const REST_BYTES_MAX: usize = Self::BYTES_MAX - "agent::".len() - NAME_BYTES_MAX;
 
     /// `rest` must be printable and in lower case already.
     pub fn new(agent: &AgentId, rest: impl Display) -> Self {
@@ -41,11 +43,15 @@ impl SessionKey {
     pub fn from_key_or_name(text: &str, agent: &AgentId) -> Result<Self, IdError> {
         check_printable(text, Self::BYTES_MAX)?;
         let folded = text.trim().to_lowercase_smolstr();
-        if folded.starts_with("agent:") {
-            folded.parse()
+        let key: Self = if folded.starts_with("agent:") {
+            folded.parse()?
         } else {
-            format!("agent:{agent}:{folded}").parse()
+            format!("agent:{agent}:{folded}").parse()?
+        };
+        if key.rest().len() > Self::REST_BYTES_MAX {
+            return Err(IdError::TooLong(Self::REST_BYTES_MAX));
         }
+        Ok(key)
     }
 
     pub fn agent(&self) -> AgentId {

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Pattern;
 
+const SPAN_BYTES_MAX: usize = 128;
+const DIGITS_MAX: usize = 10;
+
 /// Such as `90s`, `30m`, `1h 30m` or `2d`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Pattern", into = "String")]
@@ -25,11 +28,20 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // A capital M would be a month.
-        let span = humantime::parse_duration(&text.trim().to_lowercase());
-        span.map(Self).map_err(|_| {
+        let text = text.trim().to_lowercase();
+        let span = is_modest(&text).then(|| humantime::parse_duration(&text).ok()).flatten();
+        span.filter(|span| u64::try_from(span.as_millis()).is_ok()).map(Self).ok_or_else(|| {
             "this is no length of time: write it with a unit, like 90s, 30m, 2h or 1d".to_owned()
         })
     }
+}
+
+/// humantime panics on a sum of just 2^64 seconds, which so few digits cannot reach.
+fn is_modest(text: &str) -> bool {
+    // It reads a number across spaces.
+    let mut numbers = text.split(|it: char| !it.is_ascii_digit() && !it.is_whitespace());
+    let is_short = |number: &str| number.bytes().filter(u8::is_ascii_digit).count() <= DIGITS_MAX;
+    text.len() <= SPAN_BYTES_MAX && numbers.all(is_short)
 }
 
 impl fmt::Display for Span {

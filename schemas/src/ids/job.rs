@@ -51,6 +51,9 @@ impl FromStr for JobId {
 
     fn from_str(text: &str) -> Result<Self, IdError> {
         check_printable(text, BYTES_MAX)?;
-        Ok(Self(text.trim().to_lowercase_smolstr()))
+        let folded = text.trim().to_lowercase_smolstr();
+        // Some letters are longer in lower case.
+        check_printable(&folded, BYTES_MAX)?;
+        Ok(Self(folded))
     }
 }

@@ -7,10 +7,10 @@ mod text;
 
 pub use job::JobId;
 pub use log::{EventId, RunId, Seq};
-pub(crate) use names::is_name;
 pub use names::{
     AccountId, AgentId, ApprovalId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId, TokenName,
 };
+pub(crate) use names::{NAME_BYTES_MAX, is_name};
 pub(crate) use text::{check_printable, text_id, text_or_integer};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

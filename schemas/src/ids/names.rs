@@ -6,7 +6,7 @@ use smol_str::{SmolStr, StrExt, ToSmolStr};
 
 use super::{IdError, check_printable, text_id};
 
-const NAME_BYTES_MAX: usize = 64;
+pub(crate) const NAME_BYTES_MAX: usize = 64;
 
 fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '-' | '_')
@@ -25,7 +25,9 @@ fn slug(text: &str) -> SmolStr {
     }
     let words: Vec<_> =
         folded.split(|c| !is_name_character(c)).filter(|word| !word.is_empty()).collect();
-    words.join("-").trim_matches('-').chars().take(NAME_BYTES_MAX).collect()
+    let name: SmolStr = words.join("-").trim_matches('-').chars().take(NAME_BYTES_MAX).collect();
+    // The cut may leave a dash last, which a name like this would lose when it is next read.
+    if name.starts_with('_') { name.trim_end_matches('-').into() } else { name }
 }
 
 text_id!(

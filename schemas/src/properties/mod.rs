@@ -1,0 +1,4 @@
+//! What holds for any text that the parsers of this crate are given.
+
+mod files;
+mod words;
