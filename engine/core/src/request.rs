@@ -6,7 +6,8 @@ use clawtrail_projections::Transcript;
 use clawtrail_schemas::events::Cut;
 use clawtrail_schemas::request::{Call, Message, Speaker};
 use clawtrail_schemas::{
-    Content, Digest, ModelRef, Passage, PassageKind, Seq, ShortDigest, ToolCall, tokens,
+    Content, Digest, ModelRef, Passage, PassageKind, Seq, ShortDigest, ToolCall, is_too_deep,
+    tokens,
 };
 use serde::de::IgnoredAny;
 
@@ -232,6 +233,7 @@ fn well_formed(call: &ToolCall, keeps_extra: bool) -> Call<'_> {
     let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let name_is_valid = (1..=64).contains(&call.name.len()) && call.name.bytes().all(is_name_byte);
     let arguments_are_valid = call.arguments.trim_start().starts_with('{')
+        && !is_too_deep(&call.arguments)
         && serde_json::from_str::<IgnoredAny>(&call.arguments).is_ok();
     Call {
         id: &call.id,

@@ -133,3 +133,25 @@ fn may_answer(trail: &Trail, origin: &Origin, by: &Actor, id: &ApprovalId) -> bo
             None => rules.config.agents.roster().any(is_named_for),
         }
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn an_answer_is_the_same_however_it_is_typed_and_a_stray_word_voids_it() {
+        let decisions = [
+            ("", Decision::AllowOnce),
+            ("allow always", Decision::AllowAlways),
+            ("no", Decision::Deny),
+        ];
+        cases(300, |dice| {
+            let (word, decision) = dice.pick(&decisions);
+            let text = format!("{} {}", dice.retyped("k7x2"), dice.retyped(word));
+            assert_eq!(parse_answer(&text), Some(("k7x2".parse().unwrap(), decision)));
+            assert_eq!(parse_answer(&format!("{text} not{}", dice.text(&[]))), None);
+        });
+    }
+}

@@ -140,3 +140,32 @@ pub(super) fn first_slot(slots: &Slots, now: Timestamp) -> Result<Timestamp, Str
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn a_moment_is_the_same_in_every_spelling_and_zone() {
+        let now = Timestamp::from_millis(1_800_000_000_000);
+        cases(500, |dice| {
+            let minutes = dice.within(0..50_000_000);
+            let time = now + std::time::Duration::from_mins(minutes as u64);
+            let zone = dice.pick(&[Tz::UTC, Tz::Asia__Kathmandu, Tz::Australia__Lord_Howe]);
+            let local = time.to_utc().with_timezone(&zone);
+            let (wait, millis) = (format!("+{minutes}m"), time.millis().to_string());
+            for text in [time.to_string(), local.to_rfc3339(), wait, millis] {
+                assert_eq!(moment(&dice.retyped(&text), Some(zone), now), Ok(time), "{text}");
+                if let Ok(other) = moment(&dice.damaged(&text), Some(zone), now) {
+                    assert_eq!(moment(&other.to_string(), None, now), Ok(other));
+                }
+            }
+            match moment(&local.format("%F %R").to_string(), Some(zone), now) {
+                Ok(read) => assert_eq!(read, time),
+                Err(refusal) => assert!(refusal.contains("the clocks change"), "{refusal}"),
+            }
+        });
+    }
+}

@@ -147,3 +147,29 @@ pub(crate) fn parse_target(
     let id = number.as_deref().unwrap_or(id);
     Ok((kind, id.parse().map_err(|error| format!("Nothing was sent: in `to`, {error}."))?))
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn the_prefixes_of_a_target_give_its_kind_and_leave_its_id_as_written() {
+        let channel = "telegram".parse().unwrap();
+        let kinds = [
+            ("", None),
+            ("User:", Some(PeerKind::Direct)),
+            ("channel:", Some(PeerKind::Channel)),
+            ("ROOM:", Some(PeerKind::Group)),
+        ];
+        cases(1_000, |dice| {
+            let text = dice.text(&["-100", ":topic:", "@Name"]);
+            let Ok(id) = text.trim().parse::<ExternalId>() else { return };
+            let (platform, (prefix, kind)) =
+                (dice.pick(&["", "tg:", "Telegram:"]), dice.pick(&kinds));
+            let to = format!("{platform}{prefix}{id}").parse().unwrap();
+            assert_eq!(parse_target(&channel, &to), Ok((kind, id)));
+        });
+    }
+}

@@ -8,6 +8,10 @@ use regex::Regex;
 
 use super::filters;
 
+/// globset panics on a pattern that is too long or too deep to compile.
+const PATTERN_BYTES_MAX: usize = 1024;
+const BRACES_MAX: usize = 32;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Allowlists {
     shared: Vec<Entry>,
@@ -22,6 +26,11 @@ struct Entry {
 }
 
 pub fn program_pattern(pattern: &str) -> Result<GlobMatcher, String> {
+    if pattern.len() > PATTERN_BYTES_MAX || pattern.matches('{').count() > BRACES_MAX {
+        return Err(format!(
+            "it has over {PATTERN_BYTES_MAX} bytes or {BRACES_MAX} pairs of braces"
+        ));
+    }
     let glob = GlobBuilder::new(pattern.trim()).literal_separator(true).build();
     glob.map(|glob| glob.compile_matcher()).map_err(|error| error.kind().to_string())
 }
@@ -71,5 +80,34 @@ impl Entry {
                 // To allow a shell with any arguments would be to allow everything.
                 None => !program.launches,
             }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn only_a_double_star_reaches_into_another_folder() {
+        cases(200, |dice| {
+            let pattern = format!("/bin/{}", dice.join(&["*", "?", "a", "{a,b}", "{", "é"]));
+            let Ok(glob) = program_pattern(&pattern) else { return };
+            let deeper = format!("/bin/{}/{}", dice.join(&["a", "b"]), dice.join(&["a", "b"]));
+            assert!(pattern.contains("**") || !glob.is_match(&deeper), "{pattern} {deeper}");
+        });
+    }
+
+    #[test]
+    fn no_pattern_is_too_much_to_compile() {
+        assert!(program_pattern(&"*a".repeat(200_000)).unwrap_err().contains("over 1024 bytes"));
+        for unit in ["?", "*a", "/**", "[!é]"] {
+            assert!(program_pattern(&unit.repeat(PATTERN_BYTES_MAX / unit.len())).is_ok());
+        }
+        for depth in [BRACES_MAX, BRACES_MAX + 1, 100] {
+            let nested = format!("{}b{}", "{a,*".repeat(depth), "}".repeat(depth));
+            assert_eq!(program_pattern(&nested).is_ok(), depth <= BRACES_MAX);
+        }
     }
 }

@@ -164,3 +164,25 @@ fn fits(pattern: &str, name: &str) -> bool {
         |text| middle.split('*').try_fold(text, |text: &str, part| Some(text.split_once(part)?.1));
     inner.and_then(find_in_order).is_some()
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn a_pattern_fits_what_the_same_regular_expression_matches() {
+        cases(100, |dice| {
+            let pattern = dice.join(&["*", "*", "a", "é", "."]);
+            let literals: Vec<_> = pattern.split('*').map(regex::escape).collect();
+            let oracle = regex::Regex::new(&format!("^{}$", literals.join(".*"))).unwrap();
+            for _ in 0..20 {
+                let near = pattern.replace('*', &dice.join(&["a", "é", "", ""]));
+                for name in [dice.damaged(&near).replace('\n', ""), near] {
+                    assert_eq!(fits(&pattern, &name), oracle.is_match(&name), "{pattern} {name}");
+                }
+            }
+        });
+    }
+}

@@ -3,6 +3,7 @@
 mod admission;
 mod approvals;
 mod channels;
+mod chat_commands;
 mod commands;
 mod compaction;
 mod cron;

@@ -149,3 +149,13 @@ fn a_quiet_child_is_nothing_to_yield_to() {
     world.answer("accepted", call("sessions_yield", json!({})));
     assert!(world.asked().last().unwrap().contains("nothing to wait for"));
 }
+
+#[test]
+fn arguments_of_absurd_depth_are_refused_and_not_sent_back_to_the_provider() {
+    let mut world = World::new(json!({}));
+    world.say("a", "go");
+    let deep = format!(r#"{{"task":"t","x":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
+    world.answer("go", Ok(clawtrail_schemas::step::ModelReply::call("sessions_spawn", deep)));
+    let request = json!(world.request()).to_string();
+    assert!(request.contains("over 64 levels") && !request.contains("[[["), "{request:.400}");
+}

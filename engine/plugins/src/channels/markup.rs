@@ -2,6 +2,9 @@
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+/// A list takes two for each of its levels. The work and the indents grow with the square of it.
+const NESTING_MAX: usize = 64;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
     TelegramHtml,
@@ -17,11 +20,17 @@ impl Dialect {
         }
     }
 
-    /// If the result would be blank, or over `units_max` UTF-16 units, it is the text as written.
+    /// It is the text as written if that nests too deeply, or if the result would be blank or over
+    /// `units_max` UTF-16 units.
     pub fn render(self, markdown: &str, units_max: usize) -> String {
         let mut writer =
             Writer { dialect: self, out: String::new(), open: Vec::new(), is_blank: true };
-        Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH).for_each(|it| writer.take(it));
+        for event in Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH) {
+            writer.take(event);
+            if writer.open.len() > NESTING_MAX {
+                return self.escape(markdown);
+            }
+        }
         let rendered = writer.out.trim_end();
         if writer.is_blank || rendered.encode_utf16().count() > units_max {
             return self.escape(markdown);
@@ -205,46 +214,4 @@ fn link(dialect: Dialect, url: &str, text: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::Dialect::{self, Slack, TelegramHtml, WhatsApp};
-
-    fn rendered(markdown: &str) -> [String; 3] {
-        [TelegramHtml, Slack, WhatsApp].map(|dialect: Dialect| dialect.render(markdown, 4000))
-    }
-
-    #[test]
-    fn each_style_has_the_platforms_own_spelling() {
-        assert_eq!(
-            rendered(
-                "# A **plan**\n*one* ~~two~~ `a<b` [site](https://x.org/?a&b)\n\n- a\n  1. b\n\n> so\n> be it"
-            ),
-            [
-                "<b>A plan</b>\n\n<i>one</i> <s>two</s> <code>a&lt;b</code> <a href=\"https://x.org/?a&amp;b\">site</a>\n\n• a\n  1. b\n\n<blockquote>so\nbe it</blockquote>",
-                "*A plan*\n\n_one_ ~two~ `a&lt;b` <https://x.org/?a&amp;b|site>\n\n• a\n  1. b\n\n> so\n> be it",
-                "*A plan*\n\n_one_ ~two~ `a<b` site (https://x.org/?a&b)\n\n• a\n  1. b\n\n> so\n> be it",
-            ]
-        );
-        assert_eq!(
-            rendered("```rust\nlet a = **b**;\n```")[..2],
-            [
-                "<pre><code class=\"language-rust\">let a = **b**;\n</code></pre>",
-                "```\nlet a = **b**;\n```"
-            ]
-        );
-    }
-
-    #[test]
-    fn nothing_that_a_model_writes_becomes_a_tag_or_a_mention() {
-        let tricks =
-            "a <!everyone> <b>x [a](!channel) [b](tg://user?id=1) &lt;@U1&gt; [c](https://x\"y|z)";
-        let [telegram, slack, _] = rendered(tricks);
-        assert_eq!(telegram.matches('<').count(), 2, "{telegram}");
-        assert_eq!(slack.matches('<').count(), 1, "{slack}");
-    }
-
-    #[test]
-    fn what_would_vanish_or_outgrow_the_limit_goes_as_it_was_written() {
-        assert_eq!(rendered("[a]: https://x.org")[0], "[a]: https://x.org");
-        assert_eq!(WhatsApp.render("    code", 9), "    code");
-    }
-}
+mod tests;

@@ -60,6 +60,8 @@ pub(super) fn add_quotation(text: &mut String, relation: &str, quoted: &str, bot
 
 #[cfg(test)]
 mod tests {
+    use clawtrail_awkward::cases;
+
     use super::*;
 
     fn bot() -> Bot {
@@ -88,5 +90,15 @@ mod tests {
     fn only_the_bots_own_id_is_a_mention() {
         let texts = ["hi <@U1>", "<@U1|claw>", "<@U12>", "&lt;@U1&gt;", "<!channel>"];
         assert_eq!(texts.map(|text| mentions(text, &bot())), [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn whatever_a_person_typed_is_read_back_and_mentions_nobody() {
+        cases(1_000, |dice| {
+            let typed = dice.text(&["<@U1>", "&lt;", "&amp;", "amp;", "<!here>", "|"]);
+            let sent = crate::channels::markup::Dialect::Slack.escape(&typed);
+            assert_eq!(readable(&sent, &bot()), typed);
+            assert!(!mentions(&sent, &bot()) && mentions(&format!("{sent}<@U1>"), &bot()));
+        });
     }
 }

@@ -116,3 +116,26 @@ impl Place {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    fn place(to: &str) -> Option<Value> {
+        let address = json!({ "channel": "telegram", "accountId": "default", "to": to });
+        Place::of(&serde_json::from_value(address).ok()?).ok().map(|place| json!(place))
+    }
+
+    #[test]
+    fn a_topic_is_reached_by_its_peers_id_and_never_by_a_damaged_number() {
+        cases(500, |dice| {
+            let (chat, topic) = (-(dice.within(1..1 << 50) as i64), dice.within(1..1 << 30));
+            let expected = json!({ "chat_id": chat, "message_thread_id": topic });
+            assert_eq!(place(&format!("{chat}:topic:{topic}")), Some(expected));
+            assert_eq!(place(&chat.to_string()), Some(json!({ "chat_id": chat })));
+            assert_eq!(place(&format!("{chat}:topic:{topic}x{}", dice.text(&[]))), None);
+        });
+    }
+}

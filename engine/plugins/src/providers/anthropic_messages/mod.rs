@@ -2,7 +2,7 @@
 
 mod history;
 mod request;
-mod stream;
+pub(super) mod stream;
 
 use clawtrail_sdk::schemas::config::ProviderConfig;
 use clawtrail_sdk::schemas::step::{ModelError, ModelReply};

@@ -92,7 +92,7 @@ enum Delta {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
+pub(crate) struct Reply {
     blocks: BTreeMap<u64, Block>,
     stop_reason: Option<String>,
     usage: Usage,

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use clawtrail_sdk::TokenSink;
 use clawtrail_sdk::schemas::events::{FailureReason, StopReason};
 use clawtrail_sdk::schemas::step::{ModelError, ModelReply};
+use clawtrail_sdk::schemas::{JSON_DEPTH_MAX, is_too_deep};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use serde::Deserialize;
@@ -19,6 +20,8 @@ use crate::http_client::{self, EXCERPT_BYTES_MAX};
 
 /// Framing takes some 200 bytes a token, so this is far above the longest real reply.
 const STREAM_BYTES_MAX: usize = 128 * 1024 * 1024;
+/// One event may repeat a whole reply. Once parsed, it can take many times its size.
+const EVENT_BYTES_MAX: usize = 8 * 1024 * 1024;
 /// Seeing the body's end keeps the connection, but that is not worth a long wait.
 const LINGER: Duration = Duration::from_millis(50);
 
@@ -105,11 +108,24 @@ async fn assemble<A: Assembly>(body: &mut Body, tokens: TokenSink<'_>) -> Result
         let event = event
             .map_err(|error| Fault::bad_response(format!("the stream was malformed: {error}")))?;
         let data = event.data.as_deref().unwrap_or_default().trim();
+        check_size(data)?;
         if !data.is_empty() && assembly.add(data, tokens)? == Progress::Ended {
             return Ok(Some(assembly));
         }
     }
     Ok(None)
+}
+
+/// Parts of an event are stored as they came, and the log must be able to read them back.
+fn check_size(data: &str) -> Result<(), Fault> {
+    let excess = if data.len() > EVENT_BYTES_MAX {
+        "of over 8 MiB".to_owned()
+    } else if is_too_deep(data) {
+        format!("nested over {JSON_DEPTH_MAX} levels deep")
+    } else {
+        return Ok(());
+    };
+    Err(Fault::bad_response(format!("the stream held an event {excess}")))
 }
 
 fn tidy(mut reply: ModelReply) -> ModelReply {
@@ -160,3 +176,6 @@ impl Body {
         report_in(&self.start).unwrap_or_else(|| Fault::bad_response(detail))
     }
 }
+
+#[cfg(test)]
+mod tests;

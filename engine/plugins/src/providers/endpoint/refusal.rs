@@ -127,3 +127,35 @@ fn has_reasoning(message: &Message<'_>) -> bool {
 fn has_images(message: &Message<'_>) -> bool {
     matches!(message, Message::User { images, .. } if !images.is_empty())
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    fn explained(status: u16, body: String) -> ModelError {
+        Refusal::new(status, HeaderMap::new(), body).explain("", &[])
+    }
+
+    #[test]
+    fn an_error_means_the_same_however_its_json_is_written() {
+        let phrases =
+            ["maximum context length is ", "8,192", "credit balance", "overloaded", " > "];
+        cases(300, |dice| {
+            let error = serde_json::json!({ "error": { "message": dice.text(&phrases) } });
+            let respelt = format!("{error:#}").replace('x', "\\u0078").replace('\n', "\r\n");
+            let status = dice.pick(&[400, 402, 403, 429, 500]);
+            assert_eq!(explained(status, respelt), explained(status, error.to_string()));
+        });
+    }
+
+    #[test]
+    fn the_size_of_the_context_is_found_among_any_other_words() {
+        cases(300, |dice| {
+            let (before, after, tokens) = (dice.text(&[]), dice.text(&[]), dice.within(1..1 << 24));
+            let body = format!("{before} Maximum context length is {tokens} tokens{after}");
+            assert_eq!(explained(400, body).window, Some(tokens as u32));
+        });
+    }
+}

@@ -28,6 +28,8 @@ fn seconds(text: &str) -> Option<Duration> {
 
 #[cfg(test)]
 mod tests {
+    use clawtrail_awkward::cases;
+
     use super::*;
 
     fn wait(retry_after: &str) -> Option<u64> {
@@ -47,5 +49,15 @@ mod tests {
     fn nonsense_is_ignored_or_bounded() {
         assert_eq!(["soon", "-1", "NaN", "inf", ""].map(wait), [None; 5]);
         assert_eq!(wait("1e15"), Some(WAIT_MAX.as_secs()));
+    }
+
+    #[test]
+    fn a_wait_in_seconds_is_kept_up_to_the_longest() {
+        cases(300, |dice| {
+            let seconds = dice.within(0..2 * WAIT_MAX.as_secs() as usize) as u64;
+            assert_eq!(wait(&format!(" {seconds}.5 ")), Some(seconds.min(WAIT_MAX.as_secs())));
+            let nonsense = dice.join(&["9", "e", "-", ".", "inf", "999"]);
+            assert!(wait(&nonsense) <= Some(WAIT_MAX.as_secs()), "{nonsense}");
+        });
     }
 }

@@ -4,7 +4,7 @@ mod calls;
 mod history;
 mod reasoning;
 mod request;
-mod stream;
+pub(super) mod stream;
 
 use clawtrail_sdk::schemas::config::ProviderConfig;
 use clawtrail_sdk::schemas::step::{ModelError, ModelReply};

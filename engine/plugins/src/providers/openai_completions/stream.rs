@@ -58,7 +58,7 @@ impl Content {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
+pub(crate) struct Reply {
     text: String,
     calls: Calls,
     reasoning: Reasoning,

@@ -1,7 +1,7 @@
 //! OpenAI's Responses protocol, with nothing stored on the server.
 
 mod request;
-mod stream;
+pub(super) mod stream;
 
 use clawtrail_sdk::schemas::config::ProviderConfig;
 use clawtrail_sdk::schemas::step::{ModelError, ModelReply};

@@ -91,7 +91,7 @@ impl Reasoning {
 }
 
 #[derive(Default)]
-pub(super) struct Reply {
+pub(crate) struct Reply {
     items: Vec<Item>,
     /// Whether text has been shown, and if so, how many items were done by then.
     shown_after: Option<usize>,
@@ -105,9 +105,7 @@ impl Assembly for Reply {
     fn add(&mut self, data: &str, tokens: TokenSink<'_>) -> Result<Progress, Fault> {
         match parse(data)? {
             Event::Text { delta } => self.show(&delta, tokens),
-            Event::ItemDone { .. } if self.items.len() == ITEMS_MAX => {
-                return Err(Fault::bad_response(format!("the reply held over {ITEMS_MAX} items")));
-            }
+            Event::ItemDone { .. } if self.items.len() == ITEMS_MAX => return Err(too_many_items()),
             Event::ItemDone { item } => self.items.push(item),
             Event::Completed { response } => return Ok(self.end(response)),
             Event::Incomplete { mut response } => {
@@ -129,6 +127,10 @@ impl Assembly for Reply {
     }
 
     fn finish(self) -> Result<ModelReply, Fault> {
+        // The last event may have brought them all at once.
+        if self.items.len() > ITEMS_MAX {
+            return Err(too_many_items());
+        }
         let mut reply = Recorder::default();
         for item in self.items {
             match item {
@@ -147,6 +149,10 @@ impl Assembly for Reply {
         }
         Ok(reply.finish(self.cut_short.unwrap_or(StopReason::End), self.usage))
     }
+}
+
+fn too_many_items() -> Fault {
+    Fault::bad_response(format!("the reply held over {ITEMS_MAX} items"))
 }
 
 impl Reply {

@@ -40,3 +40,30 @@ impl SavedAs<'_> {
         bytes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_refused_or_can_be_saved_again_byte_for_byte() {
+        let forms: [(&[u8], _); 4] = [
+            (b"", UTF_8),
+            (b"\xef\xbb\xbf", UTF_8),
+            (b"\xff\xfe", UTF_16LE),
+            (b"\xfe\xff", UTF_16BE),
+        ];
+        cases(1_000, |dice| {
+            let (byte_order_mark, encoding) = dice.pick(&forms);
+            let written = format!("a{}", dice.text(&[]).replace('\0', ""));
+            let bytes = SavedAs { byte_order_mark, encoding }.encode(&written);
+            assert_eq!(decode(&bytes).unwrap().0, written);
+            let cut = &bytes[..dice.within(0..bytes.len())];
+            if let Ok((text, saved_as)) = decode(cut) {
+                assert_eq!(saved_as.encode(&text), cut);
+            }
+        });
+    }
+}

@@ -1,3 +1,4 @@
+use clawtrail_awkward::cases;
 use serde_json::{Value, json};
 
 use super::*;
@@ -99,4 +100,16 @@ fn neither_a_forward_nor_a_forged_button_gives_a_command() {
     assert_eq!(press("/new"), None);
     let approval = press("/approve a deny").unwrap();
     assert_eq!((approval.sender_id, approval.mentioned), (Some(8_i64.into()), true));
+}
+
+#[test]
+fn a_mention_is_found_after_any_text_and_only_at_its_own_offset() {
+    cases(300, |dice| {
+        let before = format!("a{}", dice.text(&[]));
+        let (text, offset) = (format!("{before}@our_bot, hi"), before.encode_utf16().count());
+        for (offset, is_found) in [(offset, true), (offset + 1, false), (offset - 1, false)] {
+            let message = read(marked(&text, "mention", offset, 8)).unwrap().message;
+            assert_eq!(message.mentioned, is_found, "{text:?} at {offset}");
+        }
+    });
 }
