@@ -15,6 +15,8 @@ pub(super) const INCLUDE: &str = "$include";
 const LEVELS_MAX: usize = 10;
 /// A few files that each include the next several times would otherwise multiply without bound.
 const INCLUDES_MAX: usize = 256;
+/// Of all includes together, counting a file each time that it is named.
+const BYTES_MAX: usize = 4 * 1024 * 1024;
 
 pub(super) fn expand(
     root: &mut Node,
@@ -27,6 +29,7 @@ pub(super) fn expand(
         boundary: folder.and_then(|folder| folder.canonicalize().ok()),
         open: path.into_iter().map(|path| path.canonicalize().unwrap_or_default()).collect(),
         count: 0,
+        bytes: 0,
         files,
         problems,
     };
@@ -43,6 +46,7 @@ struct Includes<'a> {
     /// The files that are being expanded, the main one first.
     open: Vec<PathBuf>,
     count: usize,
+    bytes: usize,
     files: &'a mut Files,
     problems: &'a mut Vec<Problem>,
 }
@@ -104,7 +108,12 @@ impl Includes<'_> {
             return Err(refusal(&why, "merge some of the files"));
         }
 
+        if self.bytes > BYTES_MAX {
+            return Err(refusal("the includes before it are over 4 MiB", "leave some of them out"));
+        }
+
         let text = self.files.read(&path).map_err(unreadable)?;
+        self.bytes += text.len();
         let mut node = syntax::parse(&text, &Place::in_file(&path), self.problems);
         self.open.push(real);
         self.expand(&mut node, folder_of(&path));

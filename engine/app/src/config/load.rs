@@ -50,7 +50,7 @@ pub(super) fn load(
         variables.add_dotenv(&folder.join(".env"), files, &mut problems);
     }
     if let Some(vars) = tree.get_mut("env").and_then(|env| env.take("vars")) {
-        variables.add_config_vars(&vars);
+        variables.add_config_vars(&vars, &mut problems);
     }
     let providers = tree.get_mut("secrets").and_then(|secrets| secrets.take("providers"));
     let secrets = Secrets { providers, folder, files };

@@ -11,6 +11,8 @@ mod migrate;
 mod migrate_channels;
 mod model_names;
 mod problem;
+#[cfg(test)]
+mod properties;
 mod redaction;
 mod report;
 mod resolve;

@@ -22,7 +22,7 @@ pub(super) struct Resolver<'a> {
 impl Resolver<'_> {
     pub fn visit(&mut self, node: &mut Node, shape: Shape) {
         if shape.takes_secret() && secrets::is_reference(node) {
-            let secret = self.secrets.resolve(node, self.variables);
+            let secret = self.variables.substitute(|| self.secrets.resolve(node, self.variables));
             return settle(node, secret.map(Value::from));
         }
         match &mut node.content {

@@ -9,6 +9,8 @@ const LOOKALIKES: [(&str, &[&str]); 4] = [
 ];
 /// From this length on, two slips still leave a word nearer to what was meant than to any other.
 const LONG_WORD: usize = 7;
+/// Nobody types more, and each comparison takes the product of the two lengths.
+const WRITTEN_BYTES_MAX: usize = 256;
 
 pub(super) fn is_lookalike(holder: &str, key: &str) -> bool {
     LOOKALIKES.iter().any(|(name, keys)| *name == holder && keys.contains(&key))
@@ -16,6 +18,9 @@ pub(super) fn is_lookalike(holder: &str, key: &str) -> bool {
 
 /// The known word that `written` is probably a slip for. Case, `-` and `_` make no difference.
 pub(crate) fn meant<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    if written.len() > WRITTEN_BYTES_MAX {
+        return None;
+    }
     let fold = |word: &str| word.to_lowercase().replace(['-', '_'], "");
     let written = fold(written);
     let slips_max = |word: &str| if word.len() >= LONG_WORD { 2 } else { 1 };

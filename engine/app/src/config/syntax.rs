@@ -9,6 +9,8 @@ use super::tree::{Content, Node};
 
 /// Keeps every walk of the tree within the stack.
 const NESTING_MAX: usize = 32;
+/// A key is looked at again for each value under it.
+const KEY_BYTES_MAX: usize = 1024;
 
 /// Text that is not JSON5 gives a refused node.
 pub(super) fn parse(text: &str, file: &Place, problems: &mut Vec<Problem>) -> Node {
@@ -65,7 +67,11 @@ impl Reader<'_> {
         let mut entries = IndexMap::new();
         for ast::ObjectProp { name, value } in object.properties {
             let (start, name) = (name.start(), name.into_string());
-            if let Some(earlier) = entries.insert(name.clone(), self.node(value, start, depth)) {
+            let node = self.node(value, start, depth);
+            if name.len() > KEY_BYTES_MAX {
+                let message = format!("this key is over {KEY_BYTES_MAX} bytes long");
+                self.problems.push(Fault::error(message, "shorten it").at(&node.place));
+            } else if let Some(earlier) = entries.insert(name.clone(), node) {
                 let message =
                     format!("this `{name}` has no effect, because a later one replaces it");
                 self.problems.push(Fault::warning(message, "merge the two").at(&earlier.place));

@@ -5,6 +5,9 @@ use serde_json::Value;
 
 use super::problem::{Fault, Place, Problem};
 
+/// Every node has a copy of its path, so a long key would be multiplied by the values under it.
+const PATH_BYTES_MAX: usize = 1024;
+
 #[derive(Clone)]
 pub(super) struct Node {
     pub place: Place,
@@ -44,7 +47,10 @@ impl Node {
     }
 
     /// Gives each node the path that leads to it now, by which messages will name it.
-    pub fn name_keys(&mut self, key: String) {
+    pub fn name_keys(&mut self, mut key: String) {
+        if key.len() > PATH_BYTES_MAX {
+            key = format!("{}…", &key[..key.floor_char_boundary(PATH_BYTES_MAX)]);
+        }
         match &mut self.content {
             Content::List(items) => {
                 for (index, item) in items.iter_mut().enumerate() {

@@ -1,6 +1,6 @@
 //! `${NAME}` in any string of the config. `$${NAME}` is the literal text.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -12,6 +12,9 @@ use super::problem::{Fault, Place, Problem};
 use super::tree::Node;
 use crate::secrets::KnownSecrets;
 
+/// For all references together. Variables that each name the last one twice would fill the memory.
+const SUBSTITUTED_BYTES_MAX: usize = 4 * 1024 * 1024;
+
 pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// An empty variable counts as unset, so a reference never becomes an empty string.
@@ -21,11 +24,17 @@ pub(super) struct Variables<'a> {
     defined: BTreeMap<String, String>,
     /// Of the variables that were defined or asked for, used or not.
     secrets: RefCell<KnownSecrets>,
+    substituted_bytes: Cell<usize>,
 }
 
 impl<'a> Variables<'a> {
     pub fn new(process: Lookup<'a>) -> Self {
-        Self { process, defined: BTreeMap::new(), secrets: RefCell::default() }
+        Self {
+            process,
+            defined: BTreeMap::new(),
+            secrets: RefCell::default(),
+            substituted_bytes: Cell::new(0),
+        }
     }
 
     pub fn into_secrets(self) -> KnownSecrets {
@@ -41,8 +50,15 @@ impl<'a> Variables<'a> {
             }
             String::new()
         });
+        // Or a quoted value of several lines would depend on the editor that saved it.
+        let text = text.replace("\r\n", "\n");
+        // dotenvy substitutes with no limit, so it is stopped at a value that every `$` could name.
+        let value_bytes_max = SUBSTITUTED_BYTES_MAX / text.matches('$').count().max(1);
         for entry in dotenvy::from_read_iter(text.as_bytes()) {
             match entry {
+                Ok((_, value)) if value.len() > value_bytes_max => {
+                    return problems.push(too_much().at(&file));
+                }
                 Ok((name, value)) => self.define(name, value),
                 // The error quotes the line, which may hold a secret.
                 Err(_) => {
@@ -53,14 +69,17 @@ impl<'a> Variables<'a> {
         }
     }
 
-    pub fn add_config_vars(&mut self, vars: &Node) {
+    pub fn add_config_vars(&mut self, vars: &Node, problems: &mut Vec<Problem>) {
         for (name, node) in vars.entries() {
             let text = match node.value() {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            if let Ok(value) = self.expand(&text) {
-                self.define(name.clone(), value);
+            match self.expand(&text) {
+                Ok(value) => self.define(name.clone(), value),
+                Err(fault) if fault == too_much() => return problems.push(fault.at(&node.place)),
+                // That it is unset is an error only where it is used.
+                Err(_) => {}
             }
         }
     }
@@ -81,8 +100,24 @@ impl<'a> Variables<'a> {
     }
 
     pub fn expand(&self, text: &str) -> Result<String, Fault> {
-        expand(text, &|name| self.get(name)).map_err(|name| unset(&name))
+        expand(text, |name| self.substitute(|| self.get(name).ok_or_else(|| unset(name))))
     }
+
+    /// What a reference stands for, counted against the limit. Past that, nothing more is fetched.
+    pub fn substitute(
+        &self,
+        fetch: impl FnOnce() -> Result<String, Fault>,
+    ) -> Result<String, Fault> {
+        if self.substituted_bytes.get() > SUBSTITUTED_BYTES_MAX {
+            return Err(too_much());
+        }
+        fetch().inspect(|value| self.substituted_bytes.update(|bytes| bytes + value.len()))
+    }
+}
+
+fn too_much() -> Fault {
+    let cure = "use fewer references, or shorter values";
+    Fault::error("the references could stand for over 4 MiB of text", cure)
 }
 
 pub(super) fn unset(name: &str) -> Fault {
@@ -90,15 +125,14 @@ pub(super) fn unset(name: &str) -> Fault {
     Fault::error(format!("the variable {name} is not set"), cure)
 }
 
-/// Fails with the name of the first variable that is not set.
-fn expand(text: &str, variable: Lookup) -> Result<String, String> {
+fn expand(text: &str, variable: impl Fn(&str) -> Result<String, Fault>) -> Result<String, Fault> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some(start) = rest.find("${") {
         let (before, from_dollar) = rest.split_at(start);
         expanded.push_str(before);
         match reference(from_dollar) {
             Some((name, after)) if !before.ends_with('$') => {
-                expanded.push_str(&variable(name).ok_or(name)?);
+                expanded.push_str(&variable(name)?);
                 rest = after;
             }
             escaped => {
@@ -112,21 +146,12 @@ fn expand(text: &str, variable: Lookup) -> Result<String, String> {
 
 /// The name in a leading `${NAME}`, and the text after it.
 pub(super) fn reference(text: &str) -> Option<(&str, &str)> {
-    let (name, after) = text.strip_prefix("${")?.split_once('}')?;
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    is_name.then_some((name, after))
+    let opened = text.strip_prefix("${")?;
+    let (name, rest) =
+        opened.split_at(opened.find(|it| !matches!(it, 'A'..='Z' | '0'..='9' | '_'))?);
+    let is_name = name.starts_with(|first: char| !first.is_ascii_digit());
+    is_name.then_some((name, rest.strip_prefix('}')?))
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_well_formed_reference_is_replaced() {
-        let expand = |text| expand(text, &|name| (name == "A").then(|| "${A}!".to_owned()));
-        assert_eq!(expand("x${A}y${A}").unwrap(), "x${A}!y${A}!");
-        assert_eq!(expand("$${A} ${a} ${} ${ $").unwrap(), "${A} ${a} ${} ${ $");
-        assert_eq!(expand("${B}"), Err("B".to_owned()));
-    }
-}
+mod tests;

@@ -102,6 +102,10 @@ impl<R: Read> Lines<R> {
             let span = Span { offset: self.bytes_read, length: length as u32 };
             self.bytes_read += length as u64;
             self.number += 1;
+            if length as u64 == LINE_BYTES_MAX && !self.line.ends_with(b"\n") {
+                let problem = format!("line {} is over 256 MiB, which no event is", self.number);
+                return Err(cannot_read(&self.name, problem));
+            }
             if !trimmed(&self.line).is_empty() {
                 return Ok(Some(span));
             }
@@ -135,3 +139,6 @@ pub(super) fn name_of(path: &Path) -> String {
 pub(super) fn cannot_read(name: &str, problem: impl ToString) -> LogError {
     LogError::File { name: name.to_owned(), problem: problem.to_string() }
 }
+
+#[cfg(test)]
+mod tests;

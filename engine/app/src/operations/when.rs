@@ -107,6 +107,8 @@ fn local(time: NaiveDateTime) -> Result<Timestamp, String> {
 
 #[cfg(test)]
 mod tests {
+    use clawtrail_awkward::cases;
+
     use super::*;
 
     fn span(text: &str) -> (i64, i64) {
@@ -128,5 +130,25 @@ mod tests {
         assert_eq!("42".parse(), Ok(When::Position(Seq(42))));
         assert_eq!(age_millis("2H"), Some(7_200_000));
         assert!("01/02/2027".parse::<When>().is_err());
+    }
+
+    #[test]
+    fn a_time_is_within_the_stretch_of_each_of_its_spellings() {
+        cases(300, |dice| {
+            let millis = dice.within(1 << 40..1 << 42) as i64;
+            let time = Timestamp::from_millis(millis).to_utc().with_timezone(&Local);
+            let text = time.format(dice.pick(&["%+", "%F %T", "%FT%R", "%F"])).to_string();
+            match dice.retyped(&text).parse() {
+                Ok(When::Time { from, before }) => {
+                    assert!((from.millis()..before.millis()).contains(&millis), "{text}");
+                }
+                other => assert!(other.unwrap_err().contains("the clocks changed"), "{text}"),
+            }
+            if let Ok(When::Time { from, before }) = dice.damaged(&text).parse() {
+                assert!(from <= before);
+            }
+            let position = dice.retyped(&millis.to_string());
+            assert_eq!(position.parse(), Ok(When::Position(Seq(millis as u64))));
+        });
     }
 }

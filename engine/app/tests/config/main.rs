@@ -10,5 +10,6 @@ mod models;
 mod presets;
 mod references;
 mod samples;
+mod sizes;
 mod tools;
 mod workspaces;

@@ -60,3 +60,26 @@ fn assigned_value(line: &str) -> Option<&str> {
     let name = name.trim();
     (name.ends_with("_KEY") || name.ends_with("_TOKEN")).then_some(value.trim())
 }
+
+#[cfg(test)]
+mod tests {
+    use clawtrail_awkward::cases;
+
+    use super::*;
+
+    #[test]
+    fn a_key_is_the_same_however_it_was_copied() {
+        cases(500, |dice| {
+            let key = format!("sk-{}", dice.join(&["a", "Z", "9", "-", "_", "=", "/", "+"]));
+            let name = dice.pick(&["", "API_KEY=", "export BOT_TOKEN = "]);
+            let (quote, scheme) = (dice.pick(&["", "'", "\"", "”"]), dice.pick(&["", "Bearer "]));
+            let padding = dice.join(&[" ", "\n", "\u{200b}", "\u{a0}"]);
+            let copied =
+                dice.resaved(&format!("{padding}{name}{quote}{scheme}{key}{quote}{padding}"));
+            assert_eq!(parse(&copied).unwrap().expose(), key);
+            if let Ok(other) = parse(&dice.damaged(&copied)) {
+                assert!(other.expose().bytes().all(|byte| byte.is_ascii_graphic()));
+            }
+        });
+    }
+}
