@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use clawtrail_schemas::events::{DeliveryPlanned, Dispatch, SendFailure, Split, Undelivered};
 use clawtrail_schemas::{
-    Address, ApprovalId, Event, EventId, PeerKind, Record, Seq, SessionKey, Timestamp,
+    Account, Address, ApprovalId, Event, EventId, PeerKind, Record, Seq, SessionKey, Timestamp,
 };
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, Serializer};
@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize, Serializer};
 #[serde(from = "BTreeMap<Seq, Delivery>")]
 pub struct Deliveries {
     pending: BTreeMap<Seq, Delivery>,
-    /// An index over `pending`, and so not saved.
+    /// These two are indexes over `pending`, and so not saved.
     queues: HashMap<Address, VecDeque<Seq>>,
+    unsent: HashMap<Account, usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,6 +90,11 @@ impl Deliveries {
         self.pending.iter()
     }
 
+    /// Not counting the dead.
+    pub fn count_unsent(&self, account: &Account) -> usize {
+        self.unsent.get(account).copied().unwrap_or_default()
+    }
+
     pub fn count_dead(&self) -> u64 {
         let is_dead = |delivery: &&Delivery| matches!(delivery.step, DeliveryStep::Dead { .. });
         self.pending.values().filter(is_dead).count() as u64
@@ -103,7 +109,10 @@ impl Deliveries {
             }),
             Event::DeliveryInterrupted(cut) => self.update(cut.delivery, record, |delivery| {
                 delivery.doubts += 1;
-                delivery.step = DeliveryStep::Waiting { not_before: record.at };
+                // A restore casts doubt on one that waits too, and that wait still holds.
+                if delivery.step == DeliveryStep::Sending {
+                    delivery.step = DeliveryStep::Waiting { not_before: record.at };
+                }
             }),
             Event::DeliveryFailed(failed) => match failed.retry_at {
                 Some(not_before) => self.update(failed.delivery, record, |delivery| {
@@ -166,6 +175,7 @@ impl Deliveries {
         if !matches!(delivery.step, DeliveryStep::Dead { .. }) {
             let queue = self.queues.entry(delivery.address.clone()).or_default();
             queue.insert(queue.partition_point(|earlier| *earlier < id), id);
+            *self.unsent.entry(delivery.address.account()).or_default() += 1;
         }
         self.pending.insert(id, delivery);
     }
@@ -199,6 +209,11 @@ impl Deliveries {
         if let Some(queue) = self.queues.get_mut(&delivery.address) {
             if let Ok(index) = queue.binary_search(&id) {
                 queue.remove(index);
+                let account = delivery.address.account();
+                match self.unsent.get_mut(&account) {
+                    Some(count @ 2..) => *count -= 1,
+                    _ => drop(self.unsent.remove(&account)),
+                }
             }
             if queue.is_empty() {
                 self.queues.remove(&delivery.address);

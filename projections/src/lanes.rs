@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use clawtrail_schemas::config::QueueMode;
 use clawtrail_schemas::events::{
-    Handling, Lane, MessageForwarded, Purpose, SubagentRegistered, TurnStarted,
+    Handling, Lane, MessageForwarded, PreviousRun, Purpose, SubagentRegistered, TurnStarted,
 };
 use clawtrail_schemas::{Actor, Event, Origin, Record, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Turn;
+use crate::{Holder, Turn};
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Lanes {
@@ -19,6 +19,8 @@ pub struct Lanes {
     sessions: HashMap<SessionKey, SessionLane>,
     /// Slots taken, by global lane.
     running: [u32; Lane::COUNT],
+    /// In all the queues together.
+    queued: usize,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +90,15 @@ impl Lanes {
         self.running[lane as usize]
     }
 
+    pub fn queued(&self) -> usize {
+        self.queued
+    }
+
+    /// In no particular order.
+    pub fn turns(&self) -> impl Iterator<Item = (&SessionKey, &Turn)> {
+        self.sessions.iter().filter_map(|(session, lane)| Some((session, lane.turn.as_ref()?)))
+    }
+
     /// In no particular order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&SessionKey, &SessionLane)> {
         self.sessions.iter()
@@ -123,10 +134,18 @@ impl Lanes {
                 self.enqueue(session, Input::new(record, InputKind::Compaction, origin));
             }
             Event::TurnSteered(_) => self.steer_turn(session, record),
-            Event::SessionStopped(_) => drop(self.sessions.remove(session)),
+            Event::SessionStopped(_) => {
+                self.queued -= self.sessions.remove(session).map_or(0, |lane| lane.queue.len())
+            }
+            Event::StepClaimed(_) | Event::StepLapsed(_) => {
+                let turn = self.sessions.get_mut(session).and_then(|lane| lane.turn.as_mut());
+                turn.into_iter().for_each(|turn| turn.follow_claim(record))
+            }
             Event::TurnStarted(started) => self.start_turn(session, record, started),
             Event::TurnEnded(_) => self.end_turn(session),
-            Event::ModelRequested(_)
+            Event::TurnParked(_)
+            | Event::TurnResumed(_)
+            | Event::ModelRequested(_)
             | Event::ModelResponded(_)
             | Event::ModelFailed(_)
             | Event::ModelInterrupted(_)
@@ -144,6 +163,22 @@ impl Lanes {
         }
     }
 
+    /// For `gateway.started` and `log.restored`, which leave steps in flight with nobody.
+    pub(crate) fn lose_steps(&mut self, record: &Record) {
+        let is_crash =
+            matches!(&record.event, Event::GatewayStarted(it) if it.after == PreviousRun::Crash);
+        let is_hit =
+            |turn: &Turn| is_crash && turn.is_in_flight() && turn.holder == Holder::Gateway;
+        let is_hit_again = |turn: &Turn| is_hit(turn) && turn.crashes.count > 0;
+        let hit_again = self.turns().filter(|(_, turn)| is_hit_again(turn)).count();
+        for turn in self.sessions.values_mut().filter_map(|lane| lane.turn.as_mut()) {
+            if is_hit(turn) {
+                turn.meet_crash(hit_again == usize::from(is_hit_again(turn)));
+            }
+            turn.holder.apply(record);
+        }
+    }
+
     pub(crate) fn extend_deadlines(&mut self, by: Duration) {
         for turn in self.sessions.values_mut().filter_map(|lane| lane.turn.as_mut()) {
             // A parked turn gets all of its wait back when it goes on.
@@ -156,11 +191,13 @@ impl Lanes {
 
     fn enqueue(&mut self, session: &SessionKey, input: Input) {
         self.sessions.entry(session.clone()).or_default().queue.push_back(input);
+        self.queued += 1;
     }
 
     fn start_turn(&mut self, session: &SessionKey, record: &Record, started: &TurnStarted) {
         let Some(lane) = self.sessions.get_mut(session) else { return };
         let mut read = lane.take(record).into_iter();
+        self.queued -= read.len();
         let Some(first) = read.next() else { return };
         let turn = lane.turn.insert(Turn::start(record, started, first.origin));
         turn.others.extend(messages(read));
@@ -180,6 +217,7 @@ impl Lanes {
     fn steer_turn(&mut self, session: &SessionKey, record: &Record) {
         let Some(lane) = self.sessions.get_mut(session) else { return };
         let read = lane.take(record);
+        self.queued -= read.len();
         if let Some(turn) = &mut lane.turn {
             turn.others.extend(messages(read));
             turn.last = record.seq;

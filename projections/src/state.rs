@@ -7,12 +7,12 @@ use clawtrail_schemas::{Event, Record, Seq, SessionKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Approvals, Channels, Conversations, Cooldowns, Deliveries, DeliveryStep, InputKind, Jobs,
-    Lanes, Pairing, Step, SubagentRegistry, Tokens,
+    Approvals, Channels, Conversations, Cooldowns, Deliveries, DeliveryStep, Doubts, InputKind,
+    Jobs, Lanes, Pairing, Step, SubagentRegistry, Tokens,
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 7;
+pub const FOLD_VERSION: i32 = 8;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -26,6 +26,10 @@ pub struct State {
     pub stopped: bool,
     /// The version of the config in force.
     pub config: Seq,
+    /// The latest event that may have taken a permission away.
+    pub rights_changed: Seq,
+    pub paused: Option<Pause>,
+    pub doubts: Doubts,
     pub lanes: Lanes,
     pub subagents: SubagentRegistry,
     pub deliveries: Deliveries,
@@ -38,6 +42,13 @@ pub struct State {
     pub jobs: Jobs,
 }
 
+/// Its `gateway.paused`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Pause {
+    pub seq: Seq,
+    pub at: Timestamp,
+}
+
 impl State {
     pub fn apply(&mut self, record: &Record) {
         self.head = record.seq;
@@ -46,11 +57,22 @@ impl State {
             Event::GatewayStarted(started) => {
                 (self.started, self.stopped, self.config) = (record.seq, false, started.config);
                 self.started_at = record.at;
-                let downtime = Duration::from_millis(started.downtime_ms);
-                self.lanes.extend_deadlines(downtime);
-                self.subagents.extend_deadlines(downtime);
+                self.lanes.lose_steps(record);
+                // A pause is made up for as a whole, when it ends.
+                if self.paused.is_none() {
+                    self.extend_deadlines(Duration::from_millis(started.downtime_ms));
+                }
             }
-            Event::ConfigApplied(applied) => self.config = applied.config,
+            Event::LogRestored(_) => self.lanes.lose_steps(record),
+            Event::GatewayPaused(_) => self.paused = Some(Pause { seq: record.seq, at: record.at }),
+            Event::GatewayResumed(_) => {
+                let length = self.paused.take().map(|pause| record.at.since(pause.at));
+                self.extend_deadlines(length.unwrap_or_default());
+            }
+            Event::ConfigApplied(applied) => {
+                (self.config, self.rights_changed) = (applied.config, record.seq)
+            }
+            Event::ApprovalRevoked(_) => self.rights_changed = record.seq,
             Event::GatewayStopped(_) => self.stopped = true,
             _ => {}
         }
@@ -66,9 +88,15 @@ impl State {
         self.cooldowns.apply(record);
         self.tokens.apply(record);
         self.channels.apply(record);
+        self.doubts.apply(record);
     }
 
-    /// Whether a step was begun by an earlier gateway, so that no result will ever come.
+    fn extend_deadlines(&mut self, by: Duration) {
+        self.lanes.extend_deadlines(by);
+        self.subagents.extend_deadlines(by);
+    }
+
+    /// Whether it was begun by an earlier gateway, so that a send or a connection has no result to come.
     pub fn is_orphan(&self, step: Seq) -> bool {
         step < self.started
     }

@@ -6,7 +6,7 @@ use clawtrail_schemas::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Squeeze, Tries};
+use crate::{Claim, Crashes, Holder, Squeeze, Tries};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
@@ -20,6 +20,10 @@ pub struct Turn {
     pub step: Step,
     /// Its latest event: the start of a step in flight, or else the cause of the next.
     pub last: Seq,
+    pub last_at: Timestamp,
+    /// Of its latest step.
+    pub holder: Holder,
+    pub crashes: Crashes,
     pub replies: u32,
     /// For its next reply.
     tries: Tries,
@@ -31,7 +35,7 @@ pub struct Turn {
     pub yielded: bool,
     /// The one that its present call has asked for.
     pub approval: Option<Approval>,
-    /// Since when it has held no slot: it waits for a person, or after them for a slot.
+    /// Since when it has held no slot: it waits for a person, after them for a slot, or for an operator.
     pub parked_at: Option<Timestamp>,
     /// Its latest call, and the model of its latest reply.
     pub asked: Option<Asked>,
@@ -97,6 +101,9 @@ impl Turn {
             deadline: started.deadline,
             step: Step::NeedsModel { not_before: record.at },
             last: record.seq,
+            last_at: record.at,
+            holder: Holder::default(),
+            crashes: Crashes::default(),
             replies: 0,
             tries: Tries::default(),
             squeeze: Squeeze::default(),
@@ -119,9 +126,45 @@ impl Turn {
         }
     }
 
-    /// Whether a runner is at work for it.
+    /// Whether a step has been recorded, and its result has not.
     pub fn is_in_flight(&self) -> bool {
         matches!(self.step, Step::Model | Step::Examining(_) | Step::Tool { .. })
+    }
+
+    /// Whether the result of this step is wanted.
+    pub fn awaits(&self, step: Seq) -> bool {
+        self.last == step && self.is_in_flight() && self.lost_by().is_none()
+    }
+
+    /// The event since which its step in flight is an orphan, if it is one.
+    pub fn lost_by(&self) -> Option<Seq> {
+        let Holder::Lost { by, .. } = self.holder else { return None };
+        self.is_in_flight().then_some(by)
+    }
+
+    pub fn claim(&self) -> Option<&Claim> {
+        let Holder::Runner(claim) = &self.holder else { return None };
+        self.is_in_flight().then_some(claim)
+    }
+
+    /// Whether its step in flight is one that must never run again.
+    pub fn may_have_had_an_effect(&self) -> bool {
+        matches!(self.step, Step::Tool { side_effects: true, .. }) && self.holder.may_have_begun()
+    }
+
+    pub(crate) fn meet_crash(&mut self, is_alone: bool) {
+        self.crashes.meet(is_alone, self.step != Step::Model);
+    }
+
+    /// It leaves the step what it is, and only says who has it.
+    pub(crate) fn follow_claim(&mut self, record: &Record) {
+        self.holder.apply(record);
+        self.last_at = record.at;
+        if let Event::StepLapsed(lapsed) = &record.event
+            && !lapsed.declined
+        {
+            self.meet_crash(lapsed.alone);
+        }
     }
 
     pub(crate) fn slots(&self) -> u32 {
@@ -141,10 +184,11 @@ impl Turn {
                 self.approval.iter_mut().for_each(|it| it.outcome = Some(resolved.outcome));
                 return;
             }
+            Event::TurnParked(_) => return self.parked_at = Some(record.at),
             Event::ToolFinished(_) => self.approval = None,
             _ => {}
         }
-        if let Some(parked_at) = self.parked_at.take() {
+        if let Some(parked_at) = self.parked_at.take_if(|_| self.crashes.parked.is_none()) {
             self.deadline = self.deadline + record.at.since(parked_at);
         }
     }
@@ -160,7 +204,9 @@ impl Turn {
 
     pub(crate) fn apply(&mut self, record: &Record) {
         let needs_model = Step::NeedsModel { not_before: record.at };
-        self.last = record.seq;
+        (self.last, self.last_at) = (record.seq, record.at);
+        self.holder.apply(record);
+        self.crashes.apply(record);
         self.tries_mut().apply(record);
         self.squeeze.apply(record);
         self.follow_approval(record);

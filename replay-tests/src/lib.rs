@@ -1,6 +1,9 @@
 //! What the end-to-end tests and the benchmark share: the real binary on real servers, and fakes
 //! of the two things that would be hosted elsewhere, a model and a system that takes replies.
 
+pub mod chaos;
+pub mod cluster;
+pub mod cpu;
 pub mod fakes;
 mod site;
 

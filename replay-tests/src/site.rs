@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicU8, Ordering};
 
 use clawtrail::Settings;
 use clawtrail::client::Client;
@@ -18,6 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
+use crate::cluster::fresh_address;
 use crate::{PATIENCE, until};
 
 pub const TOKEN: &str = "gateway-token-8f3a";
@@ -46,15 +46,12 @@ pub struct Said {
 impl Site {
     /// With the `scripted` provider and no channel.
     pub fn scripted(model: &str) -> Self {
-        static SITES: AtomicU8 = AtomicU8::new(1);
-        let [.., high, low] = std::process::id().to_be_bytes();
-        let host = Ipv4Addr::new(127, high, low, SITES.fetch_add(1, Ordering::Relaxed));
         let variables =
             [("CLAWTRAIL_TOKEN", TOKEN), ("HOOK_TOKEN", HOOK_TOKEN), ("KEY", MODEL_KEY)];
         let limits = json!({ "maxConcurrent": 1024 });
         let defaults = json!({ "model": format!("scripted/{model}"), "maxConcurrent": 1024, "subagents": limits });
         Self {
-            address: (host, 18790).into(),
+            address: fresh_address(),
             config: json!({ "agents": { "defaults": defaults } }),
             variables: variables.map(|(name, value)| (name, value.to_owned())).into(),
             http: reqwest::Client::builder().no_proxy().timeout(PATIENCE).build().unwrap(),
@@ -124,16 +121,39 @@ impl Site {
         }
     }
 
+    /// The same config and variables, as on another machine.
+    pub fn twin(&self) -> Self {
+        let mut twin = Self::scripted("echo");
+        (twin.config, twin.variables) = (self.config.clone(), self.variables.clone());
+        twin
+    }
+
     /// Returns once the gateway is ready.
     pub async fn start(&mut self) {
+        self.launch_gateway(&[]);
+        self.wait_until_ready().await;
+    }
+
+    pub fn launch_gateway(&mut self, flags: &[&str]) {
+        self.launch(&[&["serve", "--listen", &self.address.to_string()], flags].concat());
+    }
+
+    /// A gateway or a runner, of which a site has one at a time.
+    pub fn launch(&mut self, arguments: &[&str]) {
         let log = File::options().create(true).append(true).open(self.process_log_path()).unwrap();
-        let mut command = self.command(&["serve", "--listen", &self.address.to_string()]);
-        self.gateway = Some(command.stderr(log).spawn().unwrap());
+        self.gateway = Some(self.command(arguments).stderr(log).spawn().unwrap());
+    }
+
+    pub async fn wait_until_ready(&mut self) {
         until("the gateway to be ready", async || {
             assert!(self.exit_code().is_none(), "the gateway exited:\n{}", self.process_log());
             self.is_ready().await.then_some(())
         })
         .await;
+    }
+
+    pub fn signal(&self, which: Signal) {
+        signal(self.pid(), which);
     }
 
     pub async fn is_ready(&self) -> bool {

@@ -37,8 +37,8 @@ pub use digest::{Digest, OnceKey, Salt, ShortDigest};
 pub use envelope::Envelope;
 pub use events::Event;
 pub use ids::{
-    AccountId, AgentId, ApprovalId, ChannelId, EventId, ExternalId, IdError, JobId, ModelRef,
-    Pattern, ProfileId, RunId, Seq, TokenName,
+    AccountId, AgentId, ApprovalId, ChannelId, ClaimId, EventId, ExternalId, IdError, JobId,
+    ModelRef, Pattern, ProfileId, RunId, RunnerId, Seq, TokenName,
 };
 pub use inbound::{Amendment, Inbound, Peer, PeerKind, RouteContext, TEXT_BYTES_MAX, Topic};
 pub use json::{JSON_DEPTH_MAX, is_too_deep, parse_arguments, to_json};

@@ -7,6 +7,7 @@ mod cooldowns;
 mod cron;
 mod erasure;
 mod state;
+mod status;
 mod subscription;
 mod tokens;
 mod usage;
@@ -20,6 +21,7 @@ pub use cooldowns::*;
 pub use cron::*;
 pub use erasure::*;
 pub use state::*;
+pub use status::*;
 pub use subscription::*;
 pub use tokens::*;
 pub use usage::*;
@@ -31,7 +33,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::{FallbackSummaryError, LiveWork, TokenScope, TurnOutcome};
+use crate::events::{FallbackSummaryError, TokenScope, TurnOutcome};
 use crate::upload::Upload;
 use crate::{AgentId, ExternalId, Seq, SessionKey, TokenName};
 
@@ -196,55 +198,4 @@ pub enum Lifecycle<'a> {
     /// The model call failed or was cut off, so the text streamed from it does not count.
     Retry,
     End(TurnReply<'a>),
-}
-
-/// The answer to `health`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Health {
-    /// It accepts messages.
-    pub ok: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
-}
-
-/// The answer to `status`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Status {
-    pub running: bool,
-    pub health: Health,
-    /// The position of the last event.
-    pub head: Seq,
-    /// The running gateway's Postgres, without any password.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub database: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub relay: Option<RelayStatus>,
-    /// Absent while the gateway cannot reach the log.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub live: Option<LiveWork>,
-    /// The keys that are resting after a failure. Empty whenever `live` is absent.
-    #[serde(default)]
-    pub resting: Vec<CooldownView>,
-    /// The accounts that keep a connection. Empty whenever `live` is absent.
-    #[serde(default)]
-    pub channels: Vec<ChannelView>,
-    /// How many wait for an operator. Absent whenever `live` is.
-    #[serde(default, rename = "deadDeliveries", skip_serializing_if = "Option::is_none")]
-    pub dead_deliveries: Option<u64>,
-    /// The latest signed head. Absent whenever `live` is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub signed: Option<crate::events::LogSigned>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RelayStatus {
-    /// Without credentials.
-    pub server: String,
-    pub stream: String,
-    /// The wildcard that matches every event.
-    pub subjects: String,
-    /// How many events the stream has yet to get.
-    pub lag: u64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::content::json_bytes;
@@ -10,7 +11,7 @@ use crate::events::{
 };
 use crate::{ExternalId, ToolCall};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelReply {
     pub text: String,
     pub calls: Vec<ToolCall>,
@@ -44,7 +45,7 @@ impl ModelReply {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModelError {
     pub reason: FailureReason,
     pub status: Option<u16>,
@@ -69,7 +70,7 @@ impl ModelError {
 pub type ToolOutput = Result<String, ToolError>;
 
 /// Any text converts into one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolError {
     pub text: String,
     /// Set if the tool did nothing, because of a rule that only it could check.

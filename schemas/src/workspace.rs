@@ -94,7 +94,7 @@ pub enum Touch {
 }
 
 /// What one call may do in its folder.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileRights {
     pub may_write: bool,
     /// To change what later turns are told, the owner's among them.

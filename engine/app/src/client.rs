@@ -87,7 +87,7 @@ impl Client {
         let params = ConnectParams { auth: ConnectAuth { token: token.expose().to_owned() } };
         match client.call::<Hello>("connect", params).await {
             Ok(_) => Ok(client),
-            Err(ClientError::Refused { .. }) => Err(ClientError::BadToken),
+            Err(ClientError::Refused { retryable: false, .. }) => Err(ClientError::BadToken),
             Err(error) => Err(error),
         }
     }

@@ -2,14 +2,16 @@
 
 use std::time::Instant;
 
+use clawtrail_core::Moment;
 use clawtrail_schemas::Timestamp;
 
 pub(crate) fn now() -> Timestamp {
     Timestamp::from_millis(chrono::Utc::now().timestamp_millis())
 }
 
-pub(crate) fn utc_offset_seconds() -> i32 {
-    chrono::Local::now().offset().local_minus_utc()
+pub(crate) fn moment(now: Timestamp) -> Moment {
+    let utc_offset_seconds = chrono::Local::now().offset().local_minus_utc();
+    Moment { now, utc_offset_seconds, entropy: rand::random() }
 }
 
 /// The host's, which `TZ` overrides here as it does for the offset.

@@ -24,6 +24,11 @@ impl<T> Current<T> {
         self.0.send_replace(value.into());
     }
 
+    /// No other change comes between the reading and the writing.
+    pub fn change(&self, change: impl FnOnce(&T) -> T) {
+        self.0.send_modify(|value| *value = Arc::new(change(value)));
+    }
+
     /// Resolves as soon as the value passes the test, which may be at once.
     pub async fn until(&self, test: impl Fn(&T) -> bool) {
         let _ = self.0.subscribe().wait_for(|value| test(value)).await;

@@ -8,8 +8,8 @@ use crate::client::ClientError;
 use crate::config::ConfigError;
 use crate::key_store::KeyStoreError;
 use crate::log::LogError;
+use crate::nats::NatsError;
 use crate::operations::OperationError;
-use crate::relay::RelayError;
 use crate::servers::ServerError;
 
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +21,7 @@ pub enum Error {
     #[error(transparent)]
     Log(#[from] LogError),
     #[error(transparent)]
-    Relay(#[from] RelayError),
+    Nats(#[from] NatsError),
     #[error(transparent)]
     Client(#[from] ClientError),
     #[error(transparent)]

@@ -1,7 +1,7 @@
 //! clawtrail as a library: [`Gateway::builder`] takes settings, a config and anyone's plugins.
 //!
 //! This crate is the I/O around the pure core. Data goes one way:
-//! `gateway` → `writer` → `log`, and after each commit on to `runner` and `relay`.
+//! `gateway` → `writer` → `log`, and after each commit on to `runner`, `dispatch` and `relay`.
 
 mod channels;
 pub mod cli;
@@ -11,6 +11,7 @@ pub mod config;
 mod current;
 pub mod decide;
 mod descent;
+mod dispatch;
 mod erasure;
 mod error;
 mod export;
@@ -18,10 +19,12 @@ mod gateway;
 pub mod history;
 mod key_store;
 pub mod log;
+mod nats;
 mod operations;
 mod plugins;
 mod proof;
 mod relay;
+mod reload;
 mod runner;
 mod secrets;
 mod selection;
@@ -38,4 +41,5 @@ pub use clawtrail_schemas as schemas;
 pub use clawtrail_sdk as sdk;
 pub use error::Error;
 pub use gateway::{Builder, Gateway};
+pub use runner::RunnerOptions;
 pub use settings::{Settings, StateDir};

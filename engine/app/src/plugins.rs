@@ -18,7 +18,7 @@ use clawtrail_plugins::channels::{Discord, Slack, Telegram, Webhook, WhatsApp};
 use clawtrail_plugins::providers::{AnthropicMessages, OpenAiCompletions, OpenAiResponses};
 use clawtrail_plugins::tools::{Exec, files};
 use clawtrail_schemas::config::Config;
-use clawtrail_schemas::config::{ChannelConfig, Hooks, ProviderConfig};
+use clawtrail_schemas::config::{ChannelConfig, Hooks, ProviderConfig, Runners};
 use clawtrail_schemas::{Account, ChannelId, ExternalId, ProfileId};
 use clawtrail_sdk::{Channel, Credential, Provider, SetupError, Tool};
 
@@ -61,6 +61,7 @@ pub(crate) struct Plugins {
     pub tools: BTreeMap<String, Arc<dyn Tool>>,
     pub premises: Premises,
     pub hooks: Hooks,
+    pub runners: Runners,
     pub poster: Poster,
     /// All that is to be said of the config, now that the plugins have seen it.
     pub report: Report,
@@ -137,6 +138,7 @@ impl Catalog {
             tools,
             premises: Premises::new(loaded, &self.settings),
             hooks: loaded.config.hooks.clone(),
+            runners: loaded.config.clawtrail.runners.clone(),
             poster: Poster::new(&loaded.config.cron),
             report,
         }
@@ -184,7 +186,7 @@ impl Plugins {
     }
 }
 
-fn host_name() -> Option<ExternalId> {
+pub(crate) fn host_name() -> Option<ExternalId> {
     rustix::system::uname().nodename().to_str().ok()?.parse().ok()
 }
 

@@ -8,6 +8,8 @@ use clawtrail_schemas::events::Lane;
 use clawtrail_schemas::{Account, ProfileId, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
+use crate::suspicion::Suspects;
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
     Session(SessionKey),
@@ -23,6 +25,7 @@ pub(crate) struct Agenda {
     timer_of: HashMap<Subject, Timestamp>,
     /// For each global lane, the sessions that want a slot, by the position of their oldest input.
     waiting: [BTreeMap<Seq, SessionKey>; Lane::COUNT],
+    pub suspects: Suspects,
 }
 
 impl Agenda {

@@ -1,17 +1,18 @@
 //! Everything that can happen to the engine from outside.
 
 use clawtrail_schemas::events::{
-    DeliveryReported, DeliveryStatus, DropReason, LogSigned, Undelivered,
+    DeliveryReported, DeliveryStatus, DropReason, LogRestored, LogSigned, StepClaimed, Undelivered,
 };
 use clawtrail_schemas::step::{ModelError, ModelReply, SendError, Sent, ToolError, ToolOutput};
 use clawtrail_schemas::{
     Account, AccountId, ChannelId, CommandLine, Event, Inbound, JobId, Record, Seq, SessionKey,
     TokenName,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::cron::JobAction;
 use crate::route::Target;
-use crate::{ChannelNews, Hook, Identifiers, Operation, Rules};
+use crate::{ChannelNews, Hook, Identifiers, Operation, Rules, StepRef};
 
 /// A result names its `step`, the position of the event that began it. One that comes late or
 /// twice names a step that is no longer in flight, and is ignored.
@@ -36,6 +37,12 @@ pub enum Command {
     Hook(Box<Hook>),
     /// From [`Engine::add_due`](crate::Engine::add_due).
     Due(JobId),
+    /// A runner asks for a queued step. It may have the input once this is accepted.
+    Claim(StepRef, StepClaimed),
+    /// It hands one back with nothing done.
+    Decline(StepRef),
+    /// Nothing has been heard of these, all of one runner's, for too long.
+    Lapse(Vec<StepRef>),
     ModelDone {
         session: SessionKey,
         step: Seq,
@@ -86,6 +93,9 @@ impl Command {
             | Self::UseJobs { .. }
             | Self::Hook(_)
             | Self::Due(_)
+            | Self::Claim(..)
+            | Self::Decline(_)
+            | Self::Lapse(_)
             | Self::Operate(..) => None,
         }
     }
@@ -118,12 +128,15 @@ impl Command {
             | Self::Sign(_)
             | Self::Reconfigure(_)
             | Self::Channel { .. }
+            | Self::Claim(..)
+            | Self::Decline(_)
+            | Self::Lapse(_)
             | Self::SendDone { result: Ok(_), .. } => 0,
         }
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Examined {
     pub command: Box<CommandLine>,
     /// Those of [`Examination::approved`](crate::Examination::approved) that were for this very command.
@@ -166,11 +179,15 @@ impl Report {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Start {
     pub build: String,
-    /// The position of the snapshot that the state was rebuilt from.
-    pub snapshot: Option<Seq>,
+    /// The position that the state was rebuilt from: a snapshot's, or how far a standby had followed.
+    pub base: Option<Seq>,
+    pub standby: bool,
+    /// Nothing is to be done until an operator says so.
+    pub paused: bool,
+    pub restored: Option<LogRestored>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -206,4 +223,6 @@ pub enum Receipt {
     },
     /// A request that cannot be done, and why.
     Refused(String),
+    /// Too much is waiting. Nothing was recorded, so that a flood costs the log nothing.
+    Busy,
 }

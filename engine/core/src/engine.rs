@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clawtrail_projections::{Session, State};
+use clawtrail_projections::{Session, State, Step};
 use clawtrail_schemas::events::DeliverySent;
 use clawtrail_schemas::{Content, Entry, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
@@ -14,8 +14,8 @@ use crate::trail::Trail;
 use crate::versions::{self, Versions};
 use crate::{Cold, Command, Message, Needs, Operation, Receipt, Rules, Update, Work};
 use crate::{
-    approval, channel, chat_command, cooldown, cron, delivery, gateway, hook, lane, message, model,
-    operation, tool, turn,
+    approval, channel, chat_command, claim, cooldown, cron, delivery, gateway, hook, lane, message,
+    model, operation, recovery, suspicion, tool, turn,
 };
 
 #[derive(Debug)]
@@ -43,7 +43,7 @@ pub struct Moment {
 pub struct Decided {
     /// To be committed together. The engine has folded them in already.
     pub entries: Vec<Entry>,
-    /// One for each message, operation, use of jobs, hook and report, in order.
+    /// One for each message, operation, use of jobs, hook, claim and report, in order.
     pub receipts: Vec<Receipt>,
     pub updates: Vec<Update>,
     pub work: Vec<Work>,
@@ -109,12 +109,7 @@ impl Engine {
                 Command::Start(_) => {
                     needs.keys.extend(versions::once_keys(&self.rules));
                     needs.contents.extend(Some(self.state.config).filter(|it| *it != Seq::ZERO));
-                    let runs =
-                        self.state.subagents.iter().flat_map(|(child, run)| [child, &run.parent]);
-                    for session in self.state.lanes.iter().map(|(key, _)| key).chain(runs) {
-                        self.need_session(session, &mut needs);
-                        self.need_calls(session, &mut needs);
-                    }
+                    self.need_live_work(&mut needs);
                 }
                 Command::Reconfigure(rules) => {
                     needs.keys.extend(rules.iter().flat_map(|rules| versions::once_keys(rules)))
@@ -150,9 +145,21 @@ impl Engine {
                     if let Some(session) = operation.session(&self.rules) {
                         self.need_session(&session, &mut needs);
                     }
-                    if let Operation::Job(action) = operation {
-                        cron::need_for_action(self, action, &mut needs);
+                    match operation {
+                        Operation::Job(action) => cron::need_for_action(self, action, &mut needs),
+                        Operation::Resume => self.need_live_work(&mut needs),
+                        Operation::RetryTurn(item) => recovery::parked_by(&self.state, *item)
+                            .into_iter()
+                            .for_each(|(session, _)| self.need_calls(session, &mut needs)),
+                        _ => {}
                     }
+                }
+                Command::Claim(of, _) if of.step > self.state.rights_changed => {}
+                Command::Claim(of, _) | Command::Decline(of) => {
+                    self.need_calls(&of.session, &mut needs)
+                }
+                Command::Lapse(steps) => {
+                    steps.iter().for_each(|of| self.need_calls(&of.session, &mut needs))
                 }
                 Command::UseJobs { action, .. } => cron::need_for_action(self, action, &mut needs),
                 Command::Due(job) => cron::need_for_run(self, job, &mut needs),
@@ -197,6 +204,17 @@ impl Engine {
         }
     }
 
+    fn need_live_work(&self, needs: &mut Needs) {
+        let runs = self.state.subagents.iter().flat_map(|(child, run)| [child, &run.parent]);
+        for session in self.state.lanes.iter().map(|(key, _)| key).chain(runs) {
+            self.need_session(session, needs);
+            self.need_calls(session, needs);
+        }
+        // A runner's answer is recorded during a pause, and acted on after it.
+        let answered = self.state.lanes.turns().filter(|(_, turn)| turn.step == Step::Answered);
+        needs.contents.extend(answered.map(|(_, turn)| turn.last));
+    }
+
     fn need_calls(&self, session: &SessionKey, needs: &mut Needs) {
         let calls = self.state.lanes.turn(session).and_then(|turn| turn.calls());
         needs.contents.extend(calls.map(|calls| calls.reply));
@@ -226,6 +244,12 @@ fn record(trail: &mut Trail, command: Command) {
             trail.decided.receipts.push(receipt);
         }
         Command::Due(job) => cron::advance(trail, &job),
+        Command::Claim(of, claimed) => {
+            let receipt = claim::grant(trail, &of, claimed);
+            trail.decided.receipts.push(receipt);
+        }
+        Command::Decline(of) => claim::decline(trail, &of),
+        Command::Lapse(steps) => claim::lapse(trail, &steps),
         Command::ModelDone { session, step, result, identifiers } => {
             model::done(trail, &session, step, result, &identifiers)
         }
@@ -247,12 +271,16 @@ fn record(trail: &mut Trail, command: Command) {
 /// Does what the state calls for, until everything waits on a step, a timer or a full lane.
 fn settle(trail: &mut Trail) {
     while !trail.state().stopped {
+        let is_paused = trail.state().paused.is_some();
         match trail.engine.agenda.next_awake() {
+            // Accounts stay connected, since input is still to be recorded.
+            Some(Subject::Session(_) | Subject::Delivery(_)) if is_paused => {}
             Some(Subject::Session(session)) => turn::advance(trail, &session),
             Some(Subject::Delivery(id)) => delivery::advance(trail, id),
             Some(Subject::Cooldown(profile)) => cooldown::advance(trail, &profile),
             Some(Subject::Channel(account)) => channel::advance(trail, &account),
-            None if lane::start_next_turn(trail) => {}
+            None if is_paused => break,
+            None if suspicion::let_next_run(trail) || lane::start_next_turn(trail) => {}
             None => break,
         }
     }

@@ -9,27 +9,37 @@ use clawtrail_schemas::{Actor, Content, Seq};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail};
-use crate::{Rules, Start, channel, cooldown, cron, policy_change, versions};
+use crate::{Rules, Start, channel, cooldown, cron, policy_change, recovery, versions};
 
 const LOG_FORMAT: u32 = 1;
 
 pub(crate) fn start(trail: &mut Trail, start: Start) {
     let state = trail.state();
     let (after, found) = (previous_run(state), state.live_work());
-    let replayed = state.head.0 - start.snapshot.unwrap_or_default().0;
+    let Start { build, base, standby, paused, restored } = start;
+    let replayed = state.head.0 - base.unwrap_or_default().0;
     let is_new = state.head == Seq::ZERO;
     let downtime_ms = if is_new { 0 } else { trail.now.since(state.at).as_millis() as u64 };
     if is_new {
         trail.emit(Draft::new(Actor::Gateway, LogCreated { format: LOG_FORMAT }));
     }
+    // First, so that a consumer reads it before any position that is used again.
+    let restored = restored.map(|restored| trail.emit(Draft::new(Actor::Gateway, restored)));
 
     let (previous, config) = (trail.state().config, versions::record(trail));
     if let Some(Content::Config(old)) = trail.content(previous).as_deref() {
         policy_change::record(trail, previous, old);
     }
-    let Start { build, snapshot } = start;
-    let started = GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms };
+    let snapshot = base.filter(|_| !standby);
+    let started =
+        GatewayStarted { build, config, after, snapshot, replayed, found, downtime_ms, standby };
     let started = trail.emit(Draft::new(Actor::Gateway, started));
+    if let Some(cause) = restored.or(paused.then_some(started)) {
+        recovery::pause(trail, cause);
+    }
+    if let Some(restored) = restored {
+        recovery::doubt_pending_effects(trail, restored);
+    }
     channel::follow_config(trail, None, started);
     cron::follow_config(trail, started);
     wake_everything(trail);
@@ -69,7 +79,7 @@ fn previous_run(state: &State) -> PreviousRun {
     }
 }
 
-fn wake_everything(trail: &mut Trail) {
+pub(crate) fn wake_everything(trail: &mut Trail) {
     let state = trail.state();
     let sessions = state
         .lanes

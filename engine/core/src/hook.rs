@@ -12,7 +12,7 @@ use clawtrail_schemas::{
 
 use crate::route::Target;
 use crate::trail::{Draft, Trail};
-use crate::{Engine, Needs, Receipt, Rules, errand, lane};
+use crate::{Engine, Needs, Receipt, Rules, errand, lane, message};
 
 /// For a slot in the hooks' lane, and again in the queue of any one of its sessions.
 const WAITING_MAX: usize = 1_000;
@@ -95,6 +95,9 @@ pub(crate) fn receive(trail: &mut Trail, hook: Hook) -> Receipt {
             };
         }
     };
+    if message::is_overloaded(trail, &errand.address) {
+        return Receipt::Busy;
+    }
     let seq = trail.emit(Draft::caused(&session, actor, HookReceived { key: hook.key, fresh }));
     let origin = Origin::direct(seq, caller(&hook.name), false);
     let request = errand::Request {

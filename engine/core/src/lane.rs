@@ -30,15 +30,8 @@ pub(crate) fn ask_for_slot(trail: &mut Trail, session: &SessionKey) -> Option<Ti
 
 /// The oldest input gets the next free slot. Returns whether there may be more to do.
 pub(crate) fn start_next_turn(trail: &mut Trail) -> bool {
-    let (defaults, cron) = (&trail.config().agents.defaults, &trail.config().cron);
-    let widths = [
-        (Lane::Main, defaults.max_concurrent),
-        (Lane::Subagent, defaults.subagents.max_concurrent),
-        (Lane::Cron, cron.max_concurrent_runs),
-        (Lane::Hook, defaults.max_concurrent),
-    ];
-    for (lane, width) in widths {
-        if trail.state().lanes.running(lane) < width.get()
+    for lane in Lane::ALL {
+        if trail.state().lanes.running(lane) < trail.config().lane_width(lane)
             && let Some((oldest, session)) = trail.engine.agenda.next_for_slot(lane)
         {
             match trail.state().lanes.turn(&session).filter(|turn| turn.id == oldest).cloned() {

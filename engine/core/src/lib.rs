@@ -7,7 +7,8 @@
 //! A message passes through the modules in this order: `message`, `door`, `admission`, `route`, `lane`,
 //! `turn`, `model` (with `cooldown` and `compaction`), `tool` (with `safety` and `approval`),
 //! `spawn`, `announce`, `delivery`. Work that no person asks for comes from `cron` or `hook`, and
-//! joins a lane through `errand`. The public modules hold the rules that need no state, so that
+//! joins a lane through `errand`. After a crash, `claim`, `suspicion` and `recovery` have their say.
+//! The public modules hold the rules that need no state, so that
 //! they can be asked on their own.
 
 mod admission;
@@ -16,6 +17,7 @@ mod announce;
 mod approval;
 mod channel;
 mod chat_command;
+mod claim;
 mod cold;
 mod command;
 mod compaction;
@@ -38,6 +40,7 @@ mod pairing;
 mod person;
 mod policy_change;
 mod prompt;
+mod recovery;
 pub mod replay;
 pub mod request;
 pub mod route;
@@ -48,6 +51,7 @@ mod session_tools;
 mod sessions;
 pub mod spawn;
 mod surroundings;
+mod suspicion;
 mod token;
 mod tool;
 mod trail;
@@ -57,6 +61,7 @@ mod versions;
 mod work;
 
 pub use channel::ChannelNews;
+pub use claim::StepRef;
 pub use clawtrail_schemas::events::ChannelRule;
 pub use cold::{Cold, Needs};
 pub use command::{Command, Examined, Message, Receipt, Report, Source, Start};

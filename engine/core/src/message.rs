@@ -8,7 +8,7 @@ use clawtrail_schemas::events::{
     DropReason, Handling, MessageDropped, MessageReceived, Purpose, RouteDecided,
 };
 use clawtrail_schemas::{
-    AccountId, Actor, ChannelId, Content, ExternalId, Inbound, Peer, PeerKind, SessionKey,
+    AccountId, Actor, Address, ChannelId, Content, ExternalId, Inbound, Peer, PeerKind, SessionKey,
     Timestamp, TokenName,
 };
 
@@ -109,6 +109,9 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
         }
         Err(reason) => return drop_message(trail, &message, facts, reason),
     };
+    if handling.purpose == Purpose::Turn && is_overloaded(trail, &facts.reply_to()) {
+        return Receipt::Busy;
+    }
     let due_reset =
         session::due_reset(trail, &session, &facts).filter(|_| handling.purpose == Purpose::Turn);
     let command = chat_command::parse(&trail.engine.rules, &facts, &message.inbound.text);
@@ -132,6 +135,12 @@ pub(crate) fn receive(trail: &mut Trail, message: Message) -> Receipt {
         session::reset(trail, &session, seq.into(), trigger, None);
     }
     Receipt::Accepted { seq, duplicate: false }
+}
+
+/// Replies count for their own account only, so that one that is down holds up no other.
+pub(crate) fn is_overloaded(trail: &Trail, reply_to: &Address) -> bool {
+    let (state, most) = (trail.state(), trail.config().clawtrail.max_queued.get() as usize);
+    state.lanes.queued().max(state.deliveries.count_unsent(&reply_to.account())) >= most
 }
 
 fn judge(

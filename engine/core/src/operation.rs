@@ -14,7 +14,7 @@ use crate::spawn::{self, Spawn};
 use crate::trail::{Trail, Why};
 use crate::{
     Checkpoint, Erasure, Permission, Receipt, Rules, announce, approval, channel, compaction,
-    cooldown, delivery, erasure, pairing, session, token,
+    cooldown, delivery, erasure, pairing, recovery, session, token,
 };
 
 /// Its receipt names the event that says what was done.
@@ -78,6 +78,12 @@ pub enum Operation {
     /// The same: the last `channel.stopped`.
     StopChannel(ChannelId, Option<AccountId>),
     Job(JobAction),
+    /// `gateway.resumed`
+    Resume,
+    /// Of one item, or of every unknown outcome: the last `recovery.resolved`.
+    Resolve(Option<Seq>),
+    /// `turn.resumed`
+    RetryTurn(Seq),
     /// `token.issued`
     IssueToken(TokenIssued),
     /// `token.revoked`
@@ -101,6 +107,9 @@ impl Operation {
             | Self::StartChannel(..)
             | Self::StopChannel(..)
             | Self::Job(_)
+            | Self::Resume
+            | Self::Resolve(_)
+            | Self::RetryTurn(_)
             | Self::ClearCooldown(_) => Permission::OPERATE,
             Self::ResolvePairing { .. }
             | Self::RevokePairing(_)
@@ -214,6 +223,9 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
             let origin = own_origin(trail, by);
             cron::act(trail, cron::Asker { why, origin: &origin, session: None }, action)
         }
+        Operation::Resume => recovery::resume(trail, why),
+        Operation::Resolve(item) => recovery::resolve(trail, &why, item),
+        Operation::RetryTurn(item) => recovery::retry(trail, why, item),
         Operation::IssueToken(issued) => token::issue(trail, why, issued),
         Operation::RevokeToken(name) => token::revoke(trail, why, name),
     }

@@ -10,6 +10,7 @@ use clawtrail_schemas::{
     tokens,
 };
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
 use crate::compaction::{Identifiers, level};
 
@@ -19,7 +20,7 @@ const MARK_TOKENS: u32 = 32;
 const CLOSING: &str = "</conversation>\n\nSummarise that conversation from its start, in plain \
     prose: its goals, facts and open requests.";
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Ask {
     Reply {
         transcript: Transcript,

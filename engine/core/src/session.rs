@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clawtrail_projections::Step;
+use clawtrail_projections::{Step, Turn};
 use clawtrail_schemas::config::{Reset, ResetMode};
 use clawtrail_schemas::events::{
     MessageReceived, ResetTrigger, RunStatus, SessionReset, SessionStopped,
@@ -111,8 +111,9 @@ fn latest_hour(now: Timestamp, utc_offset_seconds: i32, hour: u8) -> Timestamp {
 pub(crate) fn status(trail: &Trail, key: &SessionKey) -> String {
     let (state, session) = (trail.state(), trail.session(key));
     let lane = state.lanes.get(key);
-    let turn = match state.lanes.turn(key).map(|turn| turn.step) {
-        Some(Step::AwaitingApproval { .. }) => "a command waits for approval",
+    let turn = match state.lanes.turn(key) {
+        Some(turn) if turn.crashes.parked.is_some() => "a turn is parked",
+        Some(Turn { step: Step::AwaitingApproval { .. }, .. }) => "a command waits for approval",
         Some(_) => "a turn is running",
         None => "idle",
     };

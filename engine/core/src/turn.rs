@@ -11,7 +11,7 @@ use clawtrail_schemas::{Content, PassageKind, Seq, SessionKey, Timestamp};
 use crate::agenda::Subject;
 use crate::tool::Slot;
 use crate::trail::{Draft, Trail};
-use crate::{Work, announce, approval, compaction, delivery, errand, lane, model, tool};
+use crate::{Work, announce, approval, compaction, delivery, errand, lane, model, suspicion, tool};
 
 pub(crate) const OUT_OF_TIME: &str =
     "I ran out of time before I could answer. Please send it again.";
@@ -41,7 +41,7 @@ pub(crate) fn advance(trail: &mut Trail, session: &SessionKey) {
 /// Returns when to look again, if the turn can only wait.
 fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<Timestamp> {
     let (state, own) = (trail.state(), &trail.config().clawtrail);
-    let (is_orphan, steps_max) = (state.is_orphan(turn.last), own.max_steps.get());
+    let (lost_by, steps_max) = (turn.lost_by(), own.max_steps.get());
     let must_fail =
         own.orphans == Orphans::Fail && turn.lane == Lane::Subagent && state.is_orphan(turn.id);
     let superseding = lane::aimed_at(state, session, turn, QueueMode::Interrupt);
@@ -54,7 +54,7 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
             inputs: vec![state.started],
             ..failure(TurnOutcome::Interrupted, ORPHANED)
         }),
-        _ if is_orphan && turn.is_in_flight() => None,
+        _ if lost_by.is_some() => None,
         _ if !superseding.is_empty() => Some(Ending::quiet(TurnOutcome::Superseded, superseding)),
         _ if turn.parked_at.is_some() => None,
         _ if turn.deadline <= trail.now => Some(failure(TurnOutcome::TimedOut, OUT_OF_TIME)),
@@ -71,11 +71,17 @@ fn advance_turn(trail: &mut Trail, session: &SessionKey, turn: &Turn) -> Option<
         }
         _ => None,
     };
-    match (ending, turn.step, steering.split_first()) {
-        (Some(ending), ..) => end(trail, session, turn, ending),
-        (_, Step::Model, _) if is_orphan => model::interrupted(trail, session, turn),
-        (_, Step::Examining(calls) | Step::Tool { calls, .. }, _) if is_orphan => {
-            tool::interrupted(trail, Slot { session, turn, calls })
+    if let Some(ending) = ending {
+        end(trail, session, turn, ending);
+        return None;
+    }
+    if suspicion::holds_back(trail, session, turn) {
+        return Some(turn.deadline).filter(|_| lost_by.is_none() && turn.parked_at.is_none());
+    }
+    match (lost_by, turn.step, steering.split_first()) {
+        (Some(by), Step::Model, _) => model::interrupted(trail, session, turn, by),
+        (Some(by), Step::Examining(calls) | Step::Tool { calls, .. }, _) => {
+            tool::interrupted(trail, Slot { session, turn, calls }, by)
         }
         (_, Step::AwaitingApproval { calls, expires_at }, _) => {
             trail.hold(calls.reply);
@@ -172,7 +178,7 @@ impl Ending {
     }
 }
 
-fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
+pub(crate) fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
     let Ending { outcome, notice, inputs, error, forgotten } = ending;
     if turn.is_in_flight() {
         trail.start(Work::Cancel(turn.last));
@@ -181,7 +187,8 @@ fn end(trail: &mut Trail, session: &SessionKey, turn: &Turn, ending: Ending) {
     compaction::roll_back(trail, session, turn.last, CompactionFailure::TurnEnded, None);
 
     let settled = is_settled(trail.state(), session, turn.origin.message);
-    let answer = (turn.step == Step::Answered).then_some(turn.last);
+    let is_answered = turn.step == Step::Answered && outcome == TurnOutcome::Completed;
+    let answer = is_answered.then_some(turn.last);
     let is_silent = answer.and_then(|seq| trail.content(seq)).is_some_and(|reply| {
         delivery::is_silent(reply.text()) || errand::is_all_well(turn, reply.text())
     });

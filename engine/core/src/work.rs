@@ -7,6 +7,7 @@ use clawtrail_schemas::rpc::Progress;
 use clawtrail_schemas::{
     Account, Address, AgentId, ApprovalId, ModelRef, PeerKind, ProfileId, Seq, SessionKey, ToolCall,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::request::Ask;
 use crate::safety::Leeway;
@@ -19,6 +20,8 @@ pub enum Work {
     ReadHistory(HistoryRead),
     Send(Sending),
     Connect(Connection),
+    /// A model call, an examination or a tool that is for a runner to claim.
+    Queue(Box<Work>),
     /// The result of this step is no longer wanted.
     Cancel(Seq),
 }
@@ -34,12 +37,17 @@ impl Work {
             | Self::Send(Sending { step, .. })
             | Self::Connect(Connection { step, .. })
             | Self::Cancel(step) => *step,
+            Self::Queue(work) => work.step(),
         }
+    }
+
+    pub(crate) fn queued_if(self, is_for_a_runner: bool) -> Self {
+        if is_for_a_runner { Self::Queue(Box::new(self)) } else { self }
     }
 }
 
 /// Content is named by position, for the runner to fetch.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModelCall {
     pub step: Seq,
     pub session: SessionKey,
@@ -54,10 +62,11 @@ pub struct ModelCall {
     /// The message whose RPC clients should see the tokens.
     pub audience: Option<Seq>,
     /// The chat that should see that an answer is being written.
+    #[serde(skip)]
     pub typing: Option<(Address, PeerKind)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolRun {
     pub step: Seq,
     pub session: SessionKey,
@@ -68,7 +77,7 @@ pub struct ToolRun {
 }
 
 /// A tool is to say what a call would run, and run nothing.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Examination {
     pub run: ToolRun,
     /// Requests for approval, to whose commands this one is to be compared.

@@ -102,6 +102,8 @@ pub enum SubmitError {
          send it again with the same id, which cannot record it twice"
     )]
     Unconfirmed(&'static str),
+    #[error("nothing was accepted, because too much is waiting; send it again in a few seconds")]
+    Busy,
     /// Only a request made with a token is refused so; a channel's message is dropped.
     #[error("{0}")]
     Refused(String),
@@ -110,6 +112,9 @@ pub enum SubmitError {
 impl SubmitError {
     /// Whether the same message may be accepted later.
     pub fn is_retryable(&self) -> bool {
-        matches!(self, Self::Unconfirmed(_) | Self::Dropped { reason: DropReason::QueueFull, .. })
+        matches!(
+            self,
+            Self::Unconfirmed(_) | Self::Busy | Self::Dropped { reason: DropReason::QueueFull, .. }
+        )
     }
 }

@@ -65,6 +65,8 @@ pub fn draw(dice: &mut Dice) -> Value {
             "targets": [{ "channel": "slack", "to": "cy" }],
         } },
         "clawtrail": {
+            "runners": { "models": dice.percent(25), "tools": Vec::from_iter(dice.maybe(30, &["main"])) },
+            "maxQueued": dice.pick(&[4, 20_000, 20_000, 20_000]),
             "maxSteps": dice.pick(&[2, 6, 50]),
             "maxSpawns": dice.pick(&[2, 6, 50]),
             "orphans": dice.pick(&["resume", "fail"]),

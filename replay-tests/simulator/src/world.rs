@@ -8,7 +8,7 @@ use std::time::Duration;
 use clawtrail_core::cron::JobAction;
 use clawtrail_core::{Command, Decided, Engine, Moment, Operation, Rules, Start, Unsigned};
 use clawtrail_projections::State;
-use clawtrail_schemas::events::{LogSigned, PublicKey};
+use clawtrail_schemas::events::{LogRestored, LogSigned, PublicKey};
 use clawtrail_schemas::rpc::JobRequest;
 use clawtrail_schemas::{Entry, Timestamp, TokenName};
 use serde_json::Value;
@@ -97,6 +97,10 @@ impl World {
                 self.pass_up_to(40_000);
                 self.round(Vec::new());
             }
+            16 if self.crash_rate > 0 => (0..self.dice.roll(2..=8)).for_each(|_| self.restart()),
+            17..37 if self.engine.state().paused.is_some() => {
+                self.round(vec![by_operator(Operation::Resume)])
+            }
             10..16 => self.log.save_snapshot(self.engine.state()),
             _ => {
                 // Behind a slow commit, time passes and commands pile up.
@@ -141,6 +145,7 @@ impl World {
         for _ in 0..CALM_ROUNDS_MAX {
             let mut commands = self.traffic.finish_everything(&self.log);
             commands.extend(self.remove_idle_jobs());
+            commands.extend(self.let_go_on());
             if commands.is_empty() {
                 let Some(deadline) = self.engine.next_deadline() else { return };
                 self.now = self.now.max(deadline);
@@ -148,6 +153,15 @@ impl World {
             self.round(commands);
         }
         panic!("work goes on for ever");
+    }
+
+    fn let_go_on(&self) -> impl Iterator<Item = Command> {
+        let state = self.engine.state();
+        let mut parked =
+            Vec::from_iter(state.lanes.turns().filter_map(|(_, turn)| turn.crashes.parked));
+        parked.sort_unstable();
+        let retries = parked.into_iter().map(Operation::RetryTurn);
+        retries.chain(state.paused.map(|_| Operation::Resume)).map(by_operator)
     }
 
     /// Only once its run has ended, so that a run which never does is noticed.
@@ -161,7 +175,7 @@ impl World {
                 (Some(_), None) => JobAction::Edit(job.id.clone(), off.into()),
                 (Some(_), Some(_)) => return None,
             };
-            Some(Command::Operate(TokenName::OPERATOR, Operation::Job(action)))
+            Some(by_operator(Operation::Job(action)))
         })
     }
 
@@ -185,8 +199,20 @@ impl World {
                 sabotage.spoil_recovery(&mut state);
             }
             self.checker.recovered(&state, &self.log);
+            // Nothing is really lost, but the start decides as if it were.
+            let restored = LogRestored {
+                lost_through: state.head.next(),
+                shared_through: state.head,
+                stream: None,
+            };
+            let start = Command::Start(Start {
+                build: "simulated".to_owned(),
+                base: snapshot,
+                standby: false,
+                paused: self.dice.percent(4),
+                restored: Some(restored).filter(|_| state.head.0 > 0 && self.dice.percent(3)),
+            });
             self.engine = Engine::new(rules(&self.config, self.sabotage), state);
-            let start = Command::Start(Start { build: "simulated".to_owned(), snapshot });
             if self.attempt(vec![start]) == Commit::Acknowledged {
                 return;
             }
@@ -194,13 +220,17 @@ impl World {
     }
 
     fn attempt(&mut self, mut commands: Vec<Command>) -> Commit {
-        use Command::{Hook, Operate, Receive, Reconfigure, Report, Start, Stop, UseJobs};
+        use Command::{Claim, Hook, Operate, Receive, Reconfigure, Report, Start, Stop, UseJobs};
         let is_request = |it: &&Command| {
-            matches!(it, Receive(_) | Operate(..) | Report(_) | Hook(_) | UseJobs { .. })
+            matches!(
+                it,
+                Receive(_) | Operate(..) | Report(_) | Hook(_) | UseJobs { .. } | Claim(..)
+            )
         };
         let requests: Vec<_> = commands.iter().filter(is_request).cloned().collect();
-        let State { head: before, at, .. } = *self.engine.state();
-        let looks_at_jobs = !matches!(commands[..], [Start(_) | Stop | Reconfigure(_)]);
+        let State { head: before, at, paused, .. } = *self.engine.state();
+        let looks_at_jobs =
+            paused.is_none() && !matches!(commands[..], [Start(_) | Stop | Reconfigure(_)]);
         self.engine.add_due(&mut commands, self.now);
         let Decided { entries, receipts, work, sessions, .. } = self.decide(commands);
         let commit = match self.dice.percent(self.crash_rate) {
@@ -282,6 +312,10 @@ impl World {
         }
         self.checker.commit_is_whole(self.engine.state());
     }
+}
+
+fn by_operator(operation: Operation) -> Command {
+    Command::Operate(TokenName::OPERATOR, operation)
 }
 
 fn rules(logged: &Value, sabotage: Option<Sabotage>) -> Rules {

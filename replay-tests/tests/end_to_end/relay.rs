@@ -73,22 +73,6 @@ async fn another_logs_stream_is_left_alone_and_a_name_of_its_own_is_the_cure() {
 }
 
 #[tokio::test]
-async fn a_log_that_was_restored_to_before_the_streams_end_is_reported() {
-    let mut rig = Rig::start(Chat::echo).await;
-    rig.say("m1", "u1", "hello").await;
-    rig.site.settle().await;
-    let published = rig.site.events().await;
-    rig.site.kill();
-    let (log, _server) = rig.site.log().await;
-    let rewind = "BEGIN; SET LOCAL session_replication_role = replica; DELETE FROM clawtrail.events WHERE seq > 6; COMMIT";
-    sqlx::Executor::execute(log.pool(), rewind).await.unwrap();
-
-    rig.site.start().await;
-    assert!(relay_problem(&rig.site).await.contains("restored from a backup"));
-    Consumer::start(&rig.site).await.assert_has_read(&published).await;
-}
-
-#[tokio::test]
 async fn a_stream_that_is_deleted_while_all_is_quiet_is_refilled() {
     let mut site = Site::scripted("echo");
     site.start().await;

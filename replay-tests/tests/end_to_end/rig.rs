@@ -82,7 +82,7 @@ impl Rig {
     }
 
     pub fn hook(&self) -> Hook {
-        Hook { http: self.site.http.clone(), url: self.site.url("/channels/webhook/default") }
+        Hook::of(&self.site)
     }
 
     /// Sends a direct message, which must be accepted, and returns the answer to the POST.
@@ -122,6 +122,10 @@ pub struct Hook {
 }
 
 impl Hook {
+    pub fn of(site: &Site) -> Self {
+        Self { http: site.http.clone(), url: site.url("/channels/webhook/default") }
+    }
+
     pub async fn post(&self, body: impl Into<reqwest::Body>) -> reqwest::Result<(u16, Value)> {
         let response = self.http.post(&self.url).bearer_auth(HOOK_TOKEN).body(body).send().await?;
         Ok((response.status().as_u16(), response.json().await?))
@@ -155,6 +159,9 @@ pub fn count(events: &[Stored], kind: &str) -> usize {
 
 /// Connects the way that the docs tell a consumer to.
 pub async fn jetstream(site: &Site) -> jetstream::Context {
+    if let Some(url) = site.variables.get("CLAWTRAIL_NATS_URL").filter(|url| !url.contains('@')) {
+        return jetstream::new(async_nats::connect(url).await.unwrap());
+    }
     let url = std::fs::read_to_string(site.state_dir().join("nats/url")).unwrap();
     let (token, server) = url.strip_prefix("nats://").unwrap().split_once('@').unwrap();
     jetstream::new(

@@ -42,7 +42,7 @@ impl Socket {
         self.through_response().await.pop().unwrap()
     }
 
-    async fn through_response(&mut self) -> Vec<Value> {
+    pub async fn through_response(&mut self) -> Vec<Value> {
         let mut frames = Vec::<Value>::new();
         while frames.last().is_none_or(|frame| frame.get("id").is_none()) {
             frames.push(self.next().await.expect("the gateway hung up"));

@@ -46,7 +46,7 @@ async fn private_servers_are_adopted_after_a_kill_revived_when_they_die_and_stop
 }
 
 #[tokio::test]
-async fn the_operators_servers_need_no_superuser_and_take_one_gateway_at_a_time() {
+async fn the_operators_servers_need_no_superuser() {
     let mut host = Site::scripted("echo");
     host.start().await;
     let (log, postgres) = host.log().await;
@@ -71,7 +71,6 @@ async fn the_operators_servers_need_no_superuser_and_take_one_gateway_at_a_time(
             serde_json::json!({ "stream": "GUEST", "subjectPrefix": "guest" });
     }
     site.start().await;
-    assert_one_message(&other.run(&SERVE).await, &["another gateway is writing"]);
     assert_eq!(site.run(&["send", "hi"]).await.out, "You said: hi\n");
     site.settle().await;
     assert!(site.run(&["doctor"]).await.out.contains("ok    postgres  yours"));

@@ -24,7 +24,7 @@ fn params_for(method: &str) -> Value {
         _ if method.starts_with("exec.") => json!({ "id": "none", "decision": "deny" }),
         "cron.add" => json!({}),
         _ if method.starts_with("cron.") => json!({ "id": "none", "patch": {} }),
-        "events.why" => json!({ "seq": 1 }),
+        "recovery.resolve" | "recovery.retry" | "events.why" => json!({ "seq": 1 }),
         _ => json!({
             "sessionKey": "none", "runId": "01KE0000000000000000000001", "id": 1, "checkpoint": 1,
             "code": "NONE", "channel": "webhook", "senderId": "u1", "profile": "none:none",
@@ -44,6 +44,7 @@ fn scope_of(method: &str) -> &'static str {
         _ if method.starts_with("channels.pairing.") => "approve",
         (_, "agent" | "send" | "spawn" | "abort" | "cancel" | "reset" | "compact") => "operate",
         (_, "restore" | "branch" | "retry" | "dismiss" | "clear" | "start" | "stop") => "operate",
+        ("recovery.resolve" | "gateway.resume", _) => "operate",
         ("cron.runs", _) => "read",
         _ if method.starts_with("cron.") => "operate",
         _ => panic!("say which scope {method} takes"),

@@ -116,7 +116,7 @@ async fn during_an_outage_messages_are_refused_and_afterwards_work_goes_on() {
 }
 
 #[tokio::test]
-async fn a_writer_that_finds_anothers_events_in_its_place_stops() {
+async fn a_writer_that_finds_a_forged_event_in_its_place_stands_down_and_stops() {
     let mut rig = Rig::start(Chat::echo).await;
     let (log, _server) = rig.site.log().await;
     let intrude = "INSERT INTO clawtrail.events (seq, at, type, hash, facts) \

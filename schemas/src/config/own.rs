@@ -1,11 +1,13 @@
 //! `clawtrail`: the keys that OpenClaw does not have.
 
-use std::num::{NonZeroU16, NonZeroU32};
+use std::num::{NonZeroU8, NonZeroU16, NonZeroU32};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::count;
+use super::{Config, count};
+use crate::events::Lane;
+use crate::{AgentId, Span};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,6 +23,11 @@ pub struct Own {
     pub approval_expiry_seconds: NonZeroU32,
     /// The first wait after an account loses its connection. It doubles, to 60 times this.
     pub channel_retry_ms: NonZeroU32,
+    /// How many messages may wait for a turn, and how many replies for any one account.
+    pub max_queued: NonZeroU32,
+    /// HTTP and WebSocket together.
+    pub max_connections: NonZeroU32,
+    pub runners: Runners,
     pub nats: Nats,
 }
 
@@ -33,6 +40,9 @@ impl Default for Own {
             delivery_expiry_seconds: count(24 * 60 * 60),
             approval_expiry_seconds: count(30 * 60),
             channel_retry_ms: count(5_000),
+            max_queued: count(20_000),
+            max_connections: count(10_000),
+            runners: Runners::default(),
             nats: Nats::default(),
         }
     }
@@ -47,17 +57,60 @@ pub enum Orphans {
     Fail,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+/// The steps that `clawtrail runner` processes take. The gateway carries out all others itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Runners {
+    /// Every model call.
+    pub models: bool,
+    /// The agents whose file tools and commands run on a runner that has their workspace.
+    pub tools: Vec<AgentId>,
+    /// How long a runner may be silent before its steps are taken from it.
+    pub claim_seconds: NonZeroU32,
+}
+
+impl Default for Runners {
+    fn default() -> Self {
+        Self { models: false, tools: Vec::new(), claim_seconds: count(10) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Nats {
     pub stream: String,
     pub subject_prefix: String,
     /// For the private server. Unset, it takes a free one and keeps to it.
     pub port: Option<NonZeroU16>,
+    /// Past this the stream drops its oldest events. 0 is no limit.
+    pub max_bytes: u64,
+    /// The same by age, such as `30d`.
+    pub max_age: Option<Span>,
+    /// How many servers of a cluster keep each stream.
+    pub replicas: NonZeroU8,
 }
 
 impl Default for Nats {
     fn default() -> Self {
-        Self { stream: "CLAWTRAIL".into(), subject_prefix: "clawtrail".into(), port: None }
+        Self {
+            stream: "CLAWTRAIL".into(),
+            subject_prefix: "clawtrail".into(),
+            port: None,
+            max_bytes: 1 << 30,
+            max_age: None,
+            replicas: NonZeroU8::MIN,
+        }
+    }
+}
+
+impl Config {
+    /// How many turns may run in it at once.
+    pub fn lane_width(&self, lane: Lane) -> u32 {
+        let defaults = &self.agents.defaults;
+        match lane {
+            Lane::Main | Lane::Hook => defaults.max_concurrent.get(),
+            Lane::Subagent => defaults.subagents.max_concurrent.get(),
+            Lane::Cron => self.cron.max_concurrent_runs.get(),
+        }
     }
 }

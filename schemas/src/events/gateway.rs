@@ -51,7 +51,7 @@ pub struct PromptDefined {
     pub digest: Digest,
 }
 
-/// A new writer took over. Steps that began before this event have lost their runner.
+/// A new writer took over. Earlier steps will bring no result, but for those that a runner has claimed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GatewayStarted {
@@ -66,6 +66,9 @@ pub struct GatewayStarted {
     pub found: LiveWork,
     /// The time since the last event, which is added to every turn's and run's deadline.
     pub downtime_ms: u64,
+    /// It had been following the log, and began from there and not from a snapshot.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub standby: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

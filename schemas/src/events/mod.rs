@@ -15,7 +15,9 @@ mod gateway;
 mod message;
 mod model;
 mod pairing;
+mod recovery;
 mod route;
+mod runner;
 mod safety;
 mod session;
 mod signature;
@@ -36,7 +38,9 @@ pub use gateway::*;
 pub use message::*;
 pub use model::*;
 pub use pairing::*;
+pub use recovery::*;
 pub use route::*;
+pub use runner::*;
 pub use safety::*;
 pub use session::*;
 pub use signature::*;
@@ -94,6 +98,7 @@ macro_rules! events {
 events! {
     "log.created" => LogCreated,
     "log.signed" => LogSigned,
+    "log.restored" => LogRestored,
     "config.loaded" => ConfigLoaded,
     "config.applied" => ConfigApplied,
     "config.rejected" => ConfigRejected,
@@ -101,6 +106,9 @@ events! {
     "prompt.defined" => PromptDefined,
     "gateway.started" => GatewayStarted,
     "gateway.stopped" => GatewayStopped,
+    "gateway.paused" => GatewayPaused,
+    "gateway.resumed" => GatewayResumed,
+    "recovery.resolved" => RecoveryResolved,
     "token.issued" => TokenIssued,
     "token.revoked" => TokenRevoked,
     "channel.started" => ChannelStarted,
@@ -137,7 +145,11 @@ events! {
     "content.erased" => ContentErased,
     "turn.started" => TurnStarted,
     "turn.steered" => TurnSteered,
+    "turn.parked" => TurnParked,
+    "turn.resumed" => TurnResumed,
     "turn.ended" => TurnEnded,
+    "step.claimed" => StepClaimed,
+    "step.lapsed" => StepLapsed,
     "model.requested" => ModelRequested,
     "model.responded" => ModelResponded,
     "model.failed" => ModelFailed,

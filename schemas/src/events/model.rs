@@ -32,6 +32,9 @@ pub struct ModelRequested {
     /// The resting keys that would otherwise have been in the running.
     #[serde(default, skip_serializing_if = "is_default")]
     pub passed_over: Vec<Attempt>,
+    /// It waits for a runner to claim it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queued: bool,
 }
 
 /// Content: the reply and its tool calls.

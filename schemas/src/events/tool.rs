@@ -12,6 +12,9 @@ use crate::{Place, SessionKey};
 pub struct ToolProposed {
     pub tool: String,
     pub call: u32,
+    /// It waits for a runner to claim it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queued: bool,
 }
 
 /// Recorded before a plugin's tool runs. A tool that acts only on the log needs no start.
@@ -30,6 +33,9 @@ pub struct ToolStarted {
     /// The session whose words its result will hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SessionKey>,
+    /// It waits for a runner to claim it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub queued: bool,
 }
 
 /// The call's result follows. Content, for a command that was read: the command line.

@@ -56,7 +56,8 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub const COUNT: usize = 4;
+    pub const ALL: [Self; 4] = [Self::Main, Self::Subagent, Self::Cron, Self::Hook];
+    pub const COUNT: usize = Self::ALL.len();
 
     /// Its replies go out, and not to a parent.
     pub fn is_top_level(self) -> bool {

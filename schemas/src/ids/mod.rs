@@ -3,6 +3,7 @@
 mod job;
 mod log;
 mod names;
+mod runner;
 mod text;
 
 pub use job::JobId;
@@ -11,6 +12,7 @@ pub use names::{
     AccountId, AgentId, ApprovalId, ChannelId, ExternalId, ModelRef, Pattern, ProfileId, TokenName,
 };
 pub(crate) use names::{NAME_BYTES_MAX, is_name};
+pub use runner::{ClaimId, RunnerId};
 pub(crate) use text::{check_printable, text_id, text_or_integer};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

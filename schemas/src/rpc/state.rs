@@ -71,6 +71,8 @@ pub enum TurnStep {
     NeedsTool,
     RunningTool,
     AwaitingApproval,
+    AwaitingRunner,
+    Parked,
     Answered,
 }
 

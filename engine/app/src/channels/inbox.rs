@@ -38,7 +38,7 @@ impl Inbox for AccountInbox<'_> {
             self.attach(&mut message, &files).await?;
         }
         match self.submit(message).await {
-            Err(error @ SubmitError::Unconfirmed(_)) => Err(error),
+            Err(error @ (SubmitError::Unconfirmed(_) | SubmitError::Busy)) => Err(error),
             _ => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clawtrail_schemas::config::{Gateway, Secret};
 
-use super::terminal::remark;
+use super::terminal::{LogFormat, remark};
 use crate::client::{Client, ClientError};
 use crate::config::{ConfigError, Files, LoadedConfig};
 use crate::key_store::{KeyStoreError, StoredKeys};
@@ -20,6 +20,16 @@ pub(super) struct GlobalArgs {
     /// Where the token and the private servers' data are kept [default: ~/.clawtrail]
     #[arg(long, global = true, env = "CLAWTRAIL_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// Of the process's own log, on standard error
+    #[arg(
+        long,
+        global = true,
+        env = "CLAWTRAIL_LOG_FORMAT",
+        default_value = "text",
+        ignore_case = true,
+        value_name = "FORMAT"
+    )]
+    pub log_format: LogFormat,
 }
 
 /// For the commands that talk to a gateway.

@@ -23,6 +23,7 @@ mod replay;
 mod reply;
 mod report;
 mod route;
+mod runner;
 mod schema;
 mod send;
 mod serve;
@@ -40,6 +41,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
+use self::terminal::LogFormat;
 use crate::Error;
 use crate::operations::{
     Approvals, Channels, Cooldowns, Cron, Deliveries, Pairing, Sessions, Subagents, Tokens,
@@ -82,14 +84,18 @@ enum Command {
     Doctor(doctor::Args),
     /// Run the gateway
     Serve(serve::Args),
+    /// Take model and tool steps off the gateway, through NATS
+    Runner(runner::Args),
     /// Talk to an agent
     Chat(chat::Args),
     /// Send one message and print the answer
     Send(send::Args),
     /// Show health, relay lag, live work and resting keys
     Status(status::Args),
-    /// Show what the last start found and resumed
+    /// Show what the last start found and did, and what waits for you
     Recovery(recovery::Args),
+    /// Set a paused gateway to work
+    Resume(recovery::ResumeArgs),
     /// List the log
     Events(events::Args),
     /// Show what led to an event, the rules that decided, and what came of it
@@ -153,12 +159,17 @@ impl From<bool> for Verdict {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    terminal::log_to_stderr();
+    let format = global.log_format;
+    terminal::log_to_stderr(format);
     match run(command, global) {
         Ok(Verdict::Yes) => ExitCode::SUCCESS,
         Ok(Verdict::No) => ExitCode::from(1),
         // Whoever was reading, such as `head`, has seen enough.
         Err(Error::Terminal(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) if format == LogFormat::Json => {
+            tracing::error!("{error}");
+            ExitCode::from(2)
+        }
         Err(error) => {
             terminal::remark(&format!("error: {error}"));
             ExitCode::from(2)
@@ -184,7 +195,9 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Chat(args) => chat::run(&context, args).await,
             Command::Send(args) => send::run(&context, args).await,
             Command::Status(args) => status::run(&context, &args).await,
-            Command::Recovery(args) => recovery::run(&context, &args).await,
+            Command::Recovery(args) => recovery::run(&context, args).await,
+            Command::Resume(args) => recovery::resume(&context, &args).await,
+            Command::Runner(args) => runner::run(context, args).await,
             Command::Events(args) => events::run(&context, args).await,
             Command::Export(args) => export::run(&context, args).await,
             Command::Why(args) => why::run(&context, args).await,

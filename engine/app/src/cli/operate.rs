@@ -34,10 +34,19 @@ pub(super) async fn run<N: Noun + Serialize + clap::Subcommand>(
     context: &Context,
     Args { verb, json, gateway }: Args<N>,
 ) -> Result<Verdict, Error> {
+    carry_out(context, verb, json, &gateway).await
+}
+
+pub(super) async fn carry_out(
+    context: &Context,
+    verb: impl Noun + Serialize,
+    json: bool,
+    gateway: &GatewayArg,
+) -> Result<Verdict, Error> {
     let verb = verb.spelled_out();
     let request = serde_json::to_value(&verb).and_then(serde_json::from_value::<Request>);
     let request = request.map_err(ClientError::from)?;
-    let endpoint = context.endpoint(&gateway);
+    let endpoint = context.endpoint(gateway);
     match verb.plan() {
         Plan::Read(read) | Plan::Review(read) => {
             let (log, _server) = servers::open_log(&context.settings).await?;

@@ -11,6 +11,7 @@ use super::{Verdict, describe, report};
 use crate::client::{Client, ClientError};
 use crate::log::LogError;
 use crate::operations::{Limit, approvals, channels, cooldowns};
+use crate::writer::Inspection;
 use crate::{Error, clock, servers};
 
 #[derive(clap::Args)]
@@ -88,16 +89,22 @@ async fn from_log(
         found => found?,
     };
     let health = Health { ok: false, problem: Some(problem) };
+    let Inspection { live, dead_deliveries, workload, .. } =
+        Inspection::of(&state, None, clock::now());
     let status = Status {
+        standby: false,
+        database_problem: None,
+        workload: Some(workload),
+        runners: None,
         running: false,
         health,
         head: state.head,
         database: None,
         relay: None,
-        live: Some(state.live_work()),
+        live: Some(live),
         resting: cooldowns::resting(&state.cooldowns),
         channels: channels::views(&state.channels).map(channels::without_gateway).collect(),
-        dead_deliveries: Some(state.deliveries.count_dead()),
+        dead_deliveries: Some(dead_deliveries),
         signed,
     };
     Ok((status, approvals))
@@ -106,8 +113,12 @@ async fn from_log(
 fn print(address: &str, Report { status, approvals, .. }: &Report) -> std::io::Result<()> {
     match &status.health.problem {
         None => say(format!("gateway  ready on {address}"))?,
+        Some(_) if status.standby => say(format!("gateway  standing by on {address}"))?,
         Some(problem) if status.running => say(format!("gateway  refusing messages: {problem}"))?,
         Some(problem) => say(format!("gateway  down: {problem}"))?,
+    }
+    if let Some(problem) = &status.database_problem {
+        say(format!("         {problem}"))?;
     }
     say(format!("log      {}", describe::count(status.head.0, "event", "events")))?;
     if let Some(signed) = &status.signed {
@@ -116,6 +127,7 @@ fn print(address: &str, Report { status, approvals, .. }: &Report) -> std::io::R
     if let Some(live) = &status.live {
         say(format!("live     {}", describe::live_work(live)))?;
     }
+    report::workload::lines(status).iter().try_for_each(say)?;
     if let Some(dead) = status.dead_deliveries.filter(|dead| *dead > 0) {
         let dead = describe::count(dead, "delivery", "deliveries");
         say(format!("dead     {dead}; see `clawtrail deliveries list`"))?;

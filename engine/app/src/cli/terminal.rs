@@ -8,13 +8,23 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Error;
 
-pub(super) fn log_to_stderr() {
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum LogFormat {
+    Text,
+    Json,
+}
+
+pub(super) fn log_to_stderr(format: LogFormat) {
     use tracing_subscriber::filter::{LevelFilter, Targets};
     use tracing_subscriber::prelude::*;
 
     let ours = Targets::new().with_target("clawtrail", LevelFilter::INFO);
-    let format = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
-    tracing_subscriber::registry().with(format.with_filter(ours)).init();
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = match format {
+        LogFormat::Text => lines.boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry().with(lines.with_filter(ours)).init();
 }
 
 /// Keeps line breaks and tabs, and spells out anything else that a terminal would act on.

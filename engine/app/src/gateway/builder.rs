@@ -3,29 +3,26 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use clawtrail_core::Engine;
-use clawtrail_schemas::Seq;
 use clawtrail_schemas::config::{Bind, ChannelConfig, Config, ProviderConfig, Secret};
 use clawtrail_sdk::{Channel, Provider, SetupError, Tool};
-use futures_util::future::join_all;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::reload::{InForce, Reloader, Watch};
-use super::tool::{GatewayTool, Request};
-use super::{CronTool, Gateway, Runs, Shared, http};
-use crate::clock::Clock;
+use super::edits::Edits;
+use super::tool::{self, GatewayTool, Request};
+use super::{CronTool, Gateway, Shared, http, listen, pulse};
 use crate::config::LoadedConfig;
 use crate::current::Current;
-use crate::log::{Appender, Contents, Log, Rebuilt};
+use crate::dispatch::Link;
+use crate::log::{Contents, Log};
 use crate::plugins::Catalog;
-use crate::proof::SigningKey;
-use crate::relay::{self, Relay};
-use crate::runner::Runner;
-use crate::secrets::Scrubber;
+use crate::relay::RelayHandle;
+use crate::reload::{InForce, Watch};
+use crate::runner::wire::Names;
+use crate::runner::{self, Executor, RunnerOptions, Steps};
 use crate::servers::Server;
-use crate::writer::{Intake, Signer, Writer};
+use crate::writer::{Intake, Seat, Succession, WriterHandle};
 use crate::{Error, Settings};
 
 pub struct Builder {
@@ -35,6 +32,7 @@ pub struct Builder {
     tool_requests: mpsc::Receiver<Request>,
     cron_tool: CronTool,
     listen: Option<SocketAddr>,
+    paused: bool,
 }
 
 impl Builder {
@@ -44,13 +42,19 @@ impl Builder {
         let cron_tool = CronTool::unconnected();
         catalog.add_tool(tool);
         catalog.add_tool(cron_tool.clone());
-        Self { settings, loaded, catalog, tool_requests, cron_tool, listen: None }
+        Self { settings, loaded, catalog, tool_requests, cron_tool, listen: None, paused: false }
     }
 
     /// In place of the config's `gateway.bind` and `gateway.port`.
     #[must_use]
     pub fn listen(self, address: SocketAddr) -> Self {
         Self { listen: Some(address), ..self }
+    }
+
+    /// It records input, and does nothing about it until an operator resumes it.
+    #[must_use]
+    pub fn paused(self, paused: bool) -> Self {
+        Self { paused, ..self }
     }
 
     /// `make` is called for each entry of `models.providers` whose `api` is this one.
@@ -81,14 +85,23 @@ impl Builder {
         self
     }
 
-    /// Returns once recovery is committed and messages are accepted.
+    /// Runs a runner with these plugins, and no gateway. After `stop`, it finishes the steps that it has.
+    pub async fn run_steps(
+        self,
+        options: RunnerOptions,
+        stop: impl Future<Output = ()>,
+    ) -> Result<(), Error> {
+        runner::run_process((self.settings, self.loaded, self.catalog), options, stop).await
+    }
+
+    /// Returns once recovery is committed and messages are accepted. If another gateway is writing
+    /// to the log, it returns as a standby.
     pub async fn start(self) -> Result<Gateway, Error> {
-        let Self { settings, loaded, catalog, tool_requests, cron_tool, listen } = self;
-        let config = &loaded.config;
-        let in_force = InForce::set_up(&catalog, loaded.clone(), &settings.state_dir)?;
-        let plugins = Current::shared(in_force.plugins.clone());
-        let address = listen.unwrap_or_else(|| listen_address(config));
-        let token = token_in_force(address, &settings, config)?;
+        let Self { settings, loaded, catalog, tool_requests, cron_tool, listen, paused } = self;
+        let config = loaded.config.clone();
+        let in_force = InForce::set_up(&catalog, loaded, &settings.state_dir)?;
+        let address = listen.unwrap_or_else(|| listen_address(&config));
+        let token = token_in_force(address, &settings, &config)?;
         let cannot_listen = |source| Error::Listen { address, source };
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
@@ -97,97 +110,65 @@ impl Builder {
             Server::postgres(&settings),
             Server::nats(&settings, &config.clawtrail.nats)
         );
-        let (postgres, nats) = (postgres?, nats?);
-        let log = Log::connect(postgres.url()).await?;
-        let appender = Appender::open(&log).await?;
-        // On a first start this is most likely a typo. Later it is an outage, and work must go on.
-        if appender.head().seq == Seq::ZERO {
-            relay::connect(nats.url()).await?;
-        }
-
-        // Under the writer's lock, so that nothing of a gateway that is still running is cleared away.
-        join_all(in_force.plugins.tools.values().map(|tool| tool.recover())).await;
-
-        // Under the writer's lock, so that two first starts cannot each make a key.
-        let signing_key = SigningKey::load_or_make(&settings)?;
-        let scrubber = Current::new(scrubber(&in_force, &token, &signing_key, [&postgres, &nats]));
-        let signer = Signer::new(signing_key, &log).await?;
-        let Rebuilt { state, snapshot } = log.rebuild_and_save_snapshots().await?;
-        let (intake, handle) = Intake::new(state.head);
-        let (runs, contents) = (Arc::new(Runs::default()), Arc::new(Contents::new(log.clone())));
-        let (relay, feed) = Relay::new(
-            nats.url().clone(),
-            config.clawtrail.nats.clone(),
-            log.clone(),
-            handle.watch_progress(),
-        );
-        let named_tokens = Current::new(state.tokens.clone());
-        let mut writer = Writer {
-            clock: Clock::after(state.at),
-            engine: Engine::new(in_force.rules(), state),
-            runner: Runner::new(
-                plugins.clone(),
-                scrubber.clone(),
-                contents.clone(),
-                runs.clone(),
-                handle.clone(),
-            ),
-            log: log.clone(),
-            contents: contents.clone(),
-            runs: runs.clone(),
-            tokens: named_tokens.clone(),
-            appender,
-            signer,
-            intake,
-            feed,
-        };
-        settings.state_dir.save_address(address)?;
-        writer.start(snapshot).await?;
-
-        let (relay, relaying) = relay.spawn();
-        let allowed_origins = config.gateway.control_ui.allowed_origins.clone();
-        let shared = Arc::new(Shared {
-            token: Current::new(token.clone()),
-            named_tokens,
-            allowed_origins: Current::new(allowed_origins),
-            plugins,
-            writer: handle,
-            relay,
-            runs,
-            log,
-            contents,
-            subscribers_turn: Default::default(),
-            hook_failures: Default::default(),
-        });
+        let (postgres, nats, (intake, writer)) = (postgres?, nats?, Intake::new());
+        let steps = Arc::new(steps(&in_force, &token, [&postgres, &nats], writer).await?);
+        let (url, log) = (nats.url().clone(), steps.log().clone());
+        let relay = RelayHandle::new(url, config.clawtrail.nats.clone(), log, steps.writer.clone());
+        let shared = Arc::new(Shared::new(&steps, &relay, token.clone(), &config));
         cron_tool.connect(&shared);
-        let writer = AbortOnDropHandle::new(tokio::spawn(writer.run(snapshot)));
-        let serving = tokio::spawn(http::serve(listener, shared.clone()));
-        let reloader = Reloader {
-            catalog,
-            settings,
+
+        let (rules, tokens) = (Current::new(in_force.rules()), shared.named_tokens.clone());
+        let edits = Edits {
+            settings: settings.clone(),
             address,
-            at_start: loaded.config,
+            at_start: config.clone(),
             shared: shared.clone(),
-            scrubber,
-            in_force,
+            rules: rules.clone(),
+            token: token.clone(),
         };
-        let watching = tokio::spawn(Watch::new(reloader).run(tool_requests));
-        let tasks = [serving, relaying, watching].map(AbortOnDropHandle::new);
-        Ok(Gateway { address, token, shared, writer, tasks, postgres, nats })
+        let watch = Watch::new(catalog, settings.clone(), in_force, edits);
+        let seat = Seat { settings, address, rules, tokens, intake, steps, relay, paused };
+        let writer = AbortOnDropHandle::new(tokio::spawn(Succession::begin(seat).await?.run()));
+
+        let (routes, budget) = (http::routes(shared.clone()), shared.budget.clone());
+        let connections_max = config.clawtrail.max_connections.get() as usize;
+        let ((reloads, reload_requests), for_tool) = (mpsc::channel(1), shared.clone());
+        let tasks = [
+            tokio::spawn(listen::serve(listener, routes, budget, connections_max)),
+            tokio::spawn(watch.run(reload_requests)),
+            tokio::spawn(async move { tool::serve(&for_tool, tool_requests, reloads).await }),
+            tokio::spawn(pulse::keep_up(shared.clone(), address)),
+        ];
+        Ok(Gateway {
+            address,
+            token,
+            shared,
+            writer,
+            tasks: tasks.map(AbortOnDropHandle::new),
+            postgres,
+            nats,
+        })
     }
 }
 
-fn scrubber(
+async fn steps(
     in_force: &InForce,
     token: &Secret,
-    signing_key: &SigningKey,
-    servers: [&Server; 2],
-) -> Scrubber {
+    servers @ [postgres, nats]: [&Server; 2],
+    writer: WriterHandle,
+) -> Result<Steps, Error> {
     let mut secrets = in_force.secrets();
     secrets.add(token.expose());
-    signing_key.spellings().iter().for_each(|key| secrets.add(key));
     servers.iter().for_each(|server| secrets.add_from_url(server.url().expose()));
-    Scrubber::new(secrets)
+    let names = Names(in_force.loaded.config.clawtrail.nats.clone());
+    Ok(Steps {
+        executor: Executor::new(in_force.plugins.clone(), secrets),
+        contents: Arc::new(Contents::new(Log::connect(postgres.url()).await?)),
+        runs: Arc::default(),
+        writer,
+        link: Link { client: crate::nats::keep_connected(nats.url(), names.inbox()).await?, names },
+        runners: Current::new(None),
+    })
 }
 
 pub(crate) fn listen_address(config: &Config) -> SocketAddr {

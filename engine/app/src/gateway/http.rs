@@ -1,68 +1,45 @@
 //! The HTTP routes. Only the two probes can be used without a token.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::{Path, Request, State, WebSocketUpgrade};
-use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::Listener;
 use axum::{Extension, Json, Router};
 use clawtrail_core::Permission;
 use clawtrail_schemas::events::ChannelState;
 use clawtrail_schemas::{Account, ChannelId};
 use clawtrail_sdk::{Addressee, HttpRequest, HttpResponse, bearer_token};
 use futures_util::future::join_all;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use serde_json::json;
-use tokio::net::TcpListener;
-use tokio::task::JoinSet;
 
-use super::{Shared, hooks, metrics, rpc};
+use super::limits::BODY_BYTES_MAX;
+use super::listen::Peer;
+use super::{Shared, body, hooks, metrics, rpc};
 use crate::channels::{AccountInbox, Station};
 use crate::plugins::Accounts;
 
-/// Room for the longest message with every character escaped, and the most images in base64.
-pub(super) const BODY_BYTES_MAX: usize = 32 * 1024 * 1024;
-/// For a request's headers, and again for its body. Longer than clients keep an idle connection.
-const SILENCE_MAX: Duration = Duration::from_secs(120);
+pub(super) const TOO_MANY_FAILURES: &str =
+    "too many wrong tokens have come from this address; mend the token and wait";
 
-pub(super) async fn serve(mut listener: TcpListener, shared: Arc<Shared>) {
-    let routes = Router::new()
+pub(super) fn routes(shared: Arc<Shared>) -> Router {
+    Router::new()
         .route("/healthz", get(async || Json(json!({ "ok": true }))))
         .route("/readyz", get(ready))
         .route("/metrics", get(scrape))
         .route("/rpc", get(upgrade))
         .route("/channels/{channel}/{account}", post(receive).get(receive))
         .fallback(hook_or_nothing)
-        .with_state(shared);
-
-    // Not `axum::serve`, which would keep a silent connection for ever.
-    let mut http = hyper::server::conn::http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(SILENCE_MAX);
-    let mut connections = JoinSet::new();
-    loop {
-        let (socket, peer) = Listener::accept(&mut listener).await;
-        let _ = socket.set_nodelay(true);
-        let routes = TowerToHyperService::new(routes.clone());
-        let service = service_fn(move |mut request: Request<_>| {
-            request.extensions_mut().insert(Peer(peer.ip()));
-            routes.call(request)
-        });
-        connections.spawn(http.serve_connection(TokioIo::new(socket), service).with_upgrades());
-        while connections.try_join_next().is_some() {}
-    }
+        .with_state(shared)
 }
 
-/// The address that a request came from.
-#[derive(Clone, Copy)]
-struct Peer(IpAddr);
+pub(super) fn too_many(wait: Duration, why: &str) -> Response {
+    let refusal =
+        Refusal(StatusCode::TOO_MANY_REQUESTS, format!("nothing was accepted, because {why}"));
+    ([(header::RETRY_AFTER, wait.as_secs().max(1).to_string())], refusal).into_response()
+}
 
 pub(super) struct Refusal(pub StatusCode, pub String);
 
@@ -75,7 +52,7 @@ impl IntoResponse for Refusal {
 /// Where hooks are is a setting, which a reload may change.
 async fn hook_or_nothing(
     State(shared): State<Arc<Shared>>,
-    Extension(Peer(peer)): Extension<Peer>,
+    Extension(peer): Extension<Peer>,
     request: Request,
 ) -> Result<Response, Refusal> {
     let (plugins, path) = (shared.plugins.get(), request.uri().path().to_owned());
@@ -85,7 +62,7 @@ async fn hook_or_nothing(
         return Err(Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}")));
     };
     check_origin(&shared, request.headers())?;
-    hooks::receive(&shared, &plugins.hooks, name, peer, request).await
+    hooks::receive(&shared, &plugins.hooks, name, peer.address, request).await
 }
 
 async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
@@ -95,10 +72,16 @@ async fn ready(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
 
 async fn scrape(
     State(shared): State<Arc<Shared>>,
+    Extension(peer): Extension<Peer>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     check_origin(&shared, &headers)?;
-    check_reader(&shared, &headers)?;
+    let checked = check_reader(&shared, &headers);
+    let is_known = !matches!(checked, Err(Refusal(StatusCode::UNAUTHORIZED, _)));
+    if let Some(wait) = shared.login_failures.judge(peer.address, is_known) {
+        return Ok(too_many(wait, TOO_MANY_FAILURES));
+    }
+    checked?;
     let text = metrics::encode(&shared.status().await);
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
 }
@@ -115,6 +98,7 @@ fn check_reader(shared: &Arc<Shared>, headers: &HeaderMap) -> Result<(), Refusal
 
 async fn upgrade(
     State(shared): State<Arc<Shared>>,
+    Extension(peer): Extension<Peer>,
     headers: HeaderMap,
     socket: WebSocketUpgrade,
 ) -> Result<Response, Refusal> {
@@ -124,12 +108,13 @@ async fn upgrade(
         .read_buffer_size(8 * 1024)
         .max_message_size(BODY_BYTES_MAX)
         .max_frame_size(BODY_BYTES_MAX);
-    Ok(socket.on_upgrade(|socket| rpc::serve(socket, shared)))
+    Ok(socket.on_upgrade(|socket| rpc::serve(socket, shared, peer)))
 }
 
 async fn receive(
     State(shared): State<Arc<Shared>>,
     Path((channel, account)): Path<(String, String)>,
+    Extension(peer): Extension<Peer>,
     request: Request,
 ) -> Result<Response, Refusal> {
     check_origin(&shared, request.headers())?;
@@ -152,10 +137,15 @@ async fn receive(
 
     let account = Account { channel: channel.clone(), account_id: account };
     let (head, body) = request.into_parts();
-    let mut response = match station.plugin.screen(&head) {
+    let refusal = station.plugin.screen(&head);
+    let is_known = refusal.as_ref().is_none_or(|it| it.status() != StatusCode::UNAUTHORIZED);
+    if let Some(wait) = shared.channel_failures.judge(peer.address, is_known) {
+        return Ok(too_many(wait, TOO_MANY_FAILURES));
+    }
+    let mut response = match refusal {
         Some(refusal) => refusal,
         None => {
-            let request = read_body(head, body, BODY_BYTES_MAX).await?;
+            let (request, _share) = body::read(&shared.budget, head, body, BODY_BYTES_MAX).await?;
             match &station.plugin.addressees(&request)[..] {
                 [] => hand_over(&shared, station, account, request).await?,
                 addressees => share_out(&shared, accounts, channel, addressees, request).await?,
@@ -225,22 +215,6 @@ async fn check_running(
         }
         _ => Ok(()),
     }
-}
-
-pub(super) async fn read_body(
-    head: Parts,
-    body: Body,
-    bytes_max: usize,
-) -> Result<HttpRequest, Refusal> {
-    let (status, problem) =
-        match tokio::time::timeout(SILENCE_MAX, axum::body::to_bytes(body, bytes_max)).await {
-            Ok(Ok(body)) => return Ok(HttpRequest::from_parts(head, body)),
-            Ok(Err(_)) => {
-                (StatusCode::PAYLOAD_TOO_LARGE, format!("was cut off or over {bytes_max} bytes"))
-            }
-            Err(_) => (StatusCode::REQUEST_TIMEOUT, "took too long to arrive".to_owned()),
-        };
-    Err(Refusal(status, format!("nothing was accepted, because the body {problem}")))
 }
 
 /// Any web page can make a browser call a local port. Only browsers send `Origin`.

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 
 use clawtrail_schemas::events::{ChannelState, LiveWork, code};
-use clawtrail_schemas::rpc::{ChannelView, CooldownView, Status};
+use clawtrail_schemas::rpc::{ChannelView, CooldownView, LaneView, Status, Workload};
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
@@ -19,6 +19,7 @@ pub(super) fn encode(status: &Status) -> String {
     let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
     gauges.family("build", "Always 1", [(version, 1)]);
     gauges.one("ready", "Whether it accepts messages", status.health.ok.into());
+    gauges.one("standby", "Whether it waits to take over", status.standby.into());
     gauges.one("log_head", "The position of the last event", status.head.0);
     if let Some(signed) = &status.signed {
         gauges.one("log_signed_head", "The position of the last event signed", signed.head.0);
@@ -32,6 +33,12 @@ pub(super) fn encode(status: &Status) -> String {
     }
     if let Some(dead) = status.dead_deliveries {
         gauges.one("dead_deliveries", "Replies that were given up and wait for an operator", dead);
+    }
+    status.workload.iter().for_each(|workload| gauges.workload(workload));
+    if let Some(runners) = &status.runners {
+        gauges.one("runners", "Runners that are alive", runners.alive);
+        gauges.one("queued_steps", "Steps that wait for a runner", runners.queued);
+        gauges.one("claimed_steps", "Steps that are with a runner", runners.claimed);
     }
     let keys = status.resting.iter().map(rest);
     gauges.family("key_rest_seconds", "What is left of a key's rest; 0 for a rejected key", keys);
@@ -55,6 +62,26 @@ impl Gauges {
             family.get_or_create(&labels).set(value);
         }
         self.0.register(name, help, family);
+    }
+
+    fn workload(&mut self, workload: &Workload) {
+        self.one("paused", "Whether it waits for `resume`", workload.paused_since.is_some().into());
+        self.one("unresolved", "Parked turns and unknown outcomes", workload.unresolved);
+        self.one(
+            "longest_wait_seconds",
+            "Of any input that no turn has read",
+            workload.longest_wait_ms / 1000,
+        );
+        let by_lane = |value: fn(&LaneView) -> u64| {
+            workload.lanes.iter().map(move |it| (vec![("lane", code(&it.lane))], value(it)))
+        };
+        self.family("lane_running", "Turns that hold a slot", by_lane(|it| it.running.into()));
+        self.family("lane_width", "Its slots", by_lane(|it| it.width.into()));
+        self.family(
+            "lane_still_seconds",
+            "The longest that a turn in it has had no event",
+            by_lane(|it| it.still_ms / 1000),
+        );
     }
 
     fn accounts(&mut self, views: &[ChannelView]) {
@@ -117,6 +144,9 @@ mod tests {
         let text = encode(&serde_json::from_str(&status.to_string()).unwrap());
         let series: Vec<_> = text.lines().filter(|line| !line.starts_with('#')).skip(1).collect();
         let rest = r#"clawtrail_key_rest_seconds{profile="p:a\"b\\c",reason="rate_limit"} 2"#;
-        assert_eq!(series, ["clawtrail_ready 0", "clawtrail_log_head 7", rest]);
+        assert_eq!(
+            series,
+            ["clawtrail_ready 0", "clawtrail_standby 0", "clawtrail_log_head 7", rest]
+        );
     }
 }

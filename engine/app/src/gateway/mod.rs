@@ -1,13 +1,16 @@
 //! The gateway: everything wired together behind one HTTP address.
 
+mod body;
 mod builder;
 mod cron_tool;
+mod edits;
 mod hooks;
 mod http;
+mod limits;
+mod listen;
 mod metrics;
-mod reload;
+mod pulse;
 mod rpc;
-mod throttle;
 mod tool;
 
 pub use builder::Builder;
@@ -21,36 +24,38 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_projections::Tokens;
-use clawtrail_schemas::config::Secret;
+use clawtrail_schemas::config::{Config, Secret};
 use clawtrail_schemas::rpc::{Health, Status};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::limits::{Budget, Throttle};
 use crate::config::LoadedConfig;
 use crate::current::Current;
-use crate::log::{Contents, Log, LogError};
+use crate::log::{Contents, Log};
 use crate::operations::{channels, cooldowns};
 use crate::plugins::Plugins;
 use crate::relay::RelayHandle;
+use crate::runner::Steps;
 use crate::servers::Server;
-use crate::writer::WriterHandle;
+use crate::writer::{Progress, Role, WriterHandle};
 use crate::{Error, Settings};
 
 /// Past this, a stop goes ahead without the writer, and the next start treats it as a crash.
-const WRITER_STOP_WAIT: Duration = Duration::from_secs(8);
-const RELAY_STOP_WAIT: Duration = Duration::from_secs(2);
+const WRITER_STOP_WAIT: Duration = Duration::from_secs(10);
+const LOG_CLOSE_WAIT: Duration = Duration::from_secs(2);
 /// `status` must answer even if Postgres has just gone away.
 const SIGNATURE_WAIT: Duration = Duration::from_secs(1);
 
-/// A gateway that is accepting messages. Dropping it is like a crash: nothing is lost.
+/// A gateway that is accepting messages, or standing by to. Dropping it is like a crash: nothing is lost.
 pub struct Gateway {
     address: SocketAddr,
     token: Secret,
     shared: Arc<Shared>,
-    writer: AbortOnDropHandle<Result<(), LogError>>,
-    /// The HTTP server, the relay and the config's watcher.
-    tasks: [AbortOnDropHandle<()>; 3],
+    writer: AbortOnDropHandle<Result<(), Error>>,
+    /// The HTTP server, the config's watcher, the `gateway` tool and the pulse.
+    tasks: [AbortOnDropHandle<()>; 4],
     postgres: Server,
     nats: Server,
 }
@@ -68,7 +73,12 @@ struct Shared {
     contents: Arc<Contents>,
     /// Subscribers read the log in turn, so that together they take one connection from the pool.
     subscribers_turn: Mutex<()>,
-    hook_failures: throttle::Throttle,
+    steps: Arc<Steps>,
+    budget: Budget,
+    /// Wrong tokens, for each kind of door.
+    hook_failures: Throttle,
+    channel_failures: Throttle,
+    login_failures: Throttle,
 }
 
 impl Gateway {
@@ -85,6 +95,11 @@ impl Gateway {
         &self.token
     }
 
+    /// Whether another gateway is the active one.
+    pub fn is_standby(&self) -> bool {
+        self.shared.writer.progress().role == Role::Standby
+    }
+
     pub fn log(&self) -> &Log {
         &self.shared.log
     }
@@ -96,19 +111,16 @@ impl Gateway {
             never = self.postgres.supervise() => match never {},
             never = self.nats.supervise() => match never {},
         };
-        let head = self.shared.writer.progress().head;
-        let _ = timeout(RELAY_STOP_WAIT, self.shared.relay.clone().reach(head)).await;
-
         let Self { shared, writer, tasks, postgres, nats, .. } = self;
         drop((writer, tasks));
-        let _ = timeout(RELAY_STOP_WAIT, shared.log.close()).await;
+        let _ = timeout(LOG_CLOSE_WAIT, shared.log.close()).await;
         let _ = tokio::task::spawn_blocking(move || drop((nats, postgres))).await;
         outcome
     }
 }
 
 async fn write_until(
-    writer: &mut AbortOnDropHandle<Result<(), LogError>>,
+    writer: &mut AbortOnDropHandle<Result<(), Error>>,
     shared: &Shared,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
@@ -119,12 +131,32 @@ async fn write_until(
         tracing::warn!("stopping without a last commit; the next start will resume from the log");
     };
     tokio::select! {
-        ended = writer => Ok(ended.map_err(Error::WriterFailed)??),
+        ended = writer => ended.map_err(Error::WriterFailed)?,
         () = stopping => Ok(()),
     }
 }
 
 impl Shared {
+    fn new(steps: &Arc<Steps>, relay: &RelayHandle, token: Secret, config: &Config) -> Self {
+        Self {
+            token: Current::new(token),
+            named_tokens: Current::new(Tokens::default()),
+            allowed_origins: Current::new(config.gateway.control_ui.allowed_origins.clone()),
+            plugins: steps.executor.plugins.clone(),
+            writer: steps.writer.clone(),
+            relay: relay.clone(),
+            runs: steps.runs.clone(),
+            log: steps.log().clone(),
+            contents: steps.contents.clone(),
+            subscribers_turn: Mutex::default(),
+            steps: steps.clone(),
+            budget: Budget::default(),
+            hook_failures: Throttle::default(),
+            channel_failures: Throttle::default(),
+            login_failures: Throttle::default(),
+        }
+    }
+
     fn health(&self) -> Health {
         let problem = self.writer.progress().problem();
         Health { ok: problem.is_none(), problem: problem.map(str::to_owned) }
@@ -136,14 +168,18 @@ impl Shared {
             Some(_) => timeout(SIGNATURE_WAIT, self.log.last_signature()).await.ok(),
             None => None,
         };
-        let head = self.writer.progress().head;
+        let Progress { head, role, .. } = self.writer.progress();
         Status {
+            standby: role == Role::Standby,
+            database_problem: Option::clone(&self.writer.trouble().get()),
+            runners: Option::clone(&self.steps.runners.get()),
+            workload: inspection.as_ref().map(|found| found.workload.clone()),
             signed: signed.and_then(|found| found.ok()?),
             running: true,
             health: self.health(),
             head,
             database: Some(self.log.address()),
-            relay: Some(self.relay.status(head)),
+            relay: (role == Role::Active).then(|| self.relay.status(head)),
             live: inspection.as_ref().map(|found| found.live),
             channels: inspection.iter().flat_map(|it| channels::views(&it.channels)).collect(),
             dead_deliveries: inspection.as_ref().map(|found| found.dead_deliveries),

@@ -8,6 +8,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
+use super::Shared;
+use crate::reload::ReloadAnswer;
+
 const STOPPING: &str = "The gateway did not answer, because it is stopping.";
 
 /// Tools are set up before the gateway that they are part of, so this one asks by message.
@@ -18,8 +21,19 @@ pub(super) enum Request {
     Reload(ReloadAnswer),
 }
 
-/// Told once the new config is committed, or why it was refused.
-pub(super) type ReloadAnswer = oneshot::Sender<Result<(), String>>;
+/// Answers the tool's requests, or passes them on to whoever follows the config.
+pub(super) async fn serve(
+    shared: &Shared,
+    mut requests: mpsc::Receiver<Request>,
+    reloads: mpsc::Sender<ReloadAnswer>,
+) {
+    while let Some(request) = requests.recv().await {
+        match request {
+            Request::Status(answer) => _ = answer.send(shared.status().await),
+            Request::Reload(answer) => _ = reloads.send(answer).await,
+        }
+    }
+}
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -77,7 +91,8 @@ impl Tool for GatewayTool {
         match call.parse::<Arguments>()?.action {
             Action::Status => {
                 let status = self.ask(Request::Status).await?;
-                Ok(json!(Status { database: None, signed: None, ..status }).to_string())
+                Ok(json!(Status { database: None, signed: None, workload: None, ..status })
+                    .to_string())
             }
             Action::Reload => match self.ask(Request::Reload).await? {
                 Ok(()) => Ok("Applied: the config file is now in force.".to_owned()),

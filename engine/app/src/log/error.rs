@@ -33,16 +33,24 @@ pub enum LogError {
         "the database's encoding is {0}, which cannot hold every message. Use one created with ENCODING 'UTF8'"
     )]
     Encoding(String),
-    #[error(
-        "another gateway is writing to this log, and is unharmed. Stop it first, or use that one"
-    )]
+    #[error("another gateway is writing to this log, and is unharmed")]
     Locked,
     #[error(
         "the log now ends at event {found}, which is not where this gateway left it ({expected}): \
-         another gateway has written to it, or it was restored from a backup. This one stopped \
-         without writing; start it again to go on from the log as it is"
+         another gateway has written to it, or it was restored from a backup"
     )]
     Diverged { expected: Seq, found: Seq },
+    #[error("the log was restored from a backup")]
+    Restored,
+    #[error(
+        "Postgres has not answered. Nothing committed is lost; check the server and the network"
+    )]
+    Silent,
+    #[error(
+        "CLAWTRAIL_DATABASE_URL leads to a pooler in transaction mode, where two gateways could \
+         both take the writer's lock. Nothing was started. Connect directly, or in session mode"
+    )]
+    Pooled,
     #[error(
         "event {seq} cannot be read: {problem}. Nothing was changed. If a newer clawtrail wrote \
          it, upgrade this one"
@@ -71,7 +79,15 @@ impl LogError {
 
     /// Whether trying again on a new connection may help. A privilege can be granted meanwhile.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::Database(_) | Self::Denied(_))
+        matches!(
+            self,
+            Self::Unreachable { .. } | Self::Database(_) | Self::Denied(_) | Self::Silent
+        )
+    }
+
+    /// Whether a writer must drop all that it has in memory, and begin again from the log.
+    pub(crate) fn ends_term(&self) -> bool {
+        matches!(self, Self::Locked | Self::Diverged { .. } | Self::Restored)
     }
 }
 

@@ -7,7 +7,9 @@ mod copy;
 mod erase;
 mod error;
 mod history;
+mod insert;
 mod latest;
+mod lock;
 mod read;
 mod restore;
 mod scan;
@@ -19,6 +21,7 @@ mod snapshot;
 pub(crate) use append::Appender;
 pub(crate) use contents::Contents;
 pub use error::LogError;
+pub(crate) use lock::Candidate;
 pub use read::Filter;
 pub(crate) use restore::Restorer;
 pub(crate) use seal::Batch;
@@ -37,6 +40,7 @@ use tokio::sync::OnceCell;
 
 const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_WAIT: Duration = Duration::from_secs(30);
 
 /// Every query here is meant to use an index. A plan cached while the log was still small would
 /// otherwise go on scanning all of it.
@@ -82,7 +86,9 @@ impl Log {
             ["postgres://", "postgresql://"].iter().any(|s| url.expose().starts_with(s));
         let options = url.expose().parse::<PgConnectOptions>().ok().filter(|_| is_postgres);
         let options = options.ok_or(LogError::BadUrl)?;
-        let options = options.application_name("clawtrail").disable_statement_logging();
+        // PgBouncer refuses a client that sets the digits, and no float is read here.
+        let options = options.application_name("clawtrail").extra_float_digits(None);
+        let options = options.disable_statement_logging();
         // A pool would keep trying, and then report only that it timed out.
         connect(&options).await?.close().await?;
         let pool = PgPoolOptions::new()
@@ -134,6 +140,13 @@ async fn connect(options: &PgConnectOptions) -> Result<PgConnection, LogError> {
         None => format!("{}:{}", options.get_host(), options.get_port()),
     };
     Err(LogError::Unreachable { server, problem })
+}
+
+/// For what must not wait for ever on a server that has vanished, and is safe to try again.
+pub(crate) async fn within_reason<T>(
+    request: impl Future<Output = Result<T, LogError>>,
+) -> Result<T, LogError> {
+    tokio::time::timeout(ANSWER_WAIT, request).await.unwrap_or(Err(LogError::Silent))
 }
 
 fn to_sql(seq: Seq) -> i64 {

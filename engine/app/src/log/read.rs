@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use clawtrail_schemas::{Content, Digest, Event, OnceKey, Record, Seq, SessionKey};
+use clawtrail_core::{Cold, Needs};
+use clawtrail_schemas::{Content, Digest, OnceKey, Record, Seq, SessionKey};
 use foldhash::HashMap;
 use sqlx::postgres::PgRow;
 use sqlx::{PgExecutor, QueryBuilder, Row};
@@ -120,12 +121,27 @@ impl Log {
 
     /// The latest `gateway.started`.
     pub async fn last_start(&self) -> Result<Option<Record>, LogError> {
-        let select = "SELECT seq, facts FROM clawtrail.events \
-            WHERE session_hash IS NULL AND type = 'gateway.started' \
+        self.last_sessionless("gateway.started").await
+    }
+
+    /// The latest of a type that belongs to no session.
+    pub(crate) async fn last_sessionless(&self, kind: &str) -> Result<Option<Record>, LogError> {
+        let select = "SELECT seq, facts FROM clawtrail.events WHERE session_hash IS NULL AND type = $1 \
             ORDER BY session_hash DESC, seq DESC LIMIT 1";
-        let found = sqlx::query(select).fetch_optional(&self.pool).await?;
+        let found = sqlx::query(select).bind(kind).fetch_optional(&self.pool).await?;
         let found = found.as_ref().map(record).transpose()?;
-        Ok(found.filter(|record| matches!(record.event, Event::GatewayStarted(_))))
+        Ok(found.filter(|record| record.event.kind() == kind))
+    }
+
+    /// Whether that very event is in it, and so all that came before it.
+    pub(crate) async fn has(&self, Head { seq, hash }: Head) -> Result<bool, LogError> {
+        let select = "SELECT EXISTS (SELECT FROM clawtrail.events WHERE seq = $1 AND hash = $2)";
+        Ok(sqlx::query_scalar(select).bind(to_sql(seq)).bind(hash.0).fetch_one(&self.pool).await?)
+    }
+
+    /// For deciding without writing.
+    pub(crate) async fn read_cold(&self, needs: &Needs) -> Result<Cold, LogError> {
+        super::cold::read(&mut *self.pool.acquire().await?, needs).await
     }
 }
 

@@ -1,13 +1,16 @@
 //! Filling an empty database with the events of an export, in one transaction.
 
+use std::time::Duration;
+
 use clawtrail_schemas::Seq;
 use sqlx::{Connection, PgConnection, Postgres, Transaction};
 
-use super::{Log, LogError, append, copy, read, to_sql};
+use super::{Candidate, Log, LogError, append, copy, read, to_sql};
 use crate::history::{RawContent, RawEvent};
 
 const COPY: &str = "COPY clawtrail.events \
     (seq, at, session_hash, type, once_key, hash, facts, salt, content) FROM STDIN (FORMAT binary)";
+const LOCK_WAIT: Duration = Duration::from_secs(3);
 const CHUNK_BYTES: usize = 4 * 1024 * 1024;
 
 /// Holds the writer's lock, so that no gateway starts on half a log.
@@ -21,7 +24,9 @@ pub(crate) struct Restore<'a> {
 
 impl Restorer {
     pub async fn open(log: &Log) -> Result<Self, LogError> {
-        Ok(Self(append::take_over(&append::options_of(log)).await?.0))
+        let mut candidate = Candidate::open_as(log, "clawtrail import").await?;
+        let has_lock = candidate.lock_within(LOCK_WAIT).await?;
+        has_lock.then_some(Self(candidate.connection)).ok_or(LogError::Locked)
     }
 
     pub async fn begin(&mut self) -> Result<Restore<'_>, LogError> {

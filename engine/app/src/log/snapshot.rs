@@ -24,7 +24,8 @@ const SAVE: &str = "WITH earlier AS (SELECT ARRAY( \
     thinned AS (DELETE FROM clawtrail.snapshots WHERE seq = \
         (SELECT seqs[2] FROM earlier WHERE seqs[1] - coalesce(seqs[3], 0) <= $6)) \
     INSERT INTO clawtrail.snapshots (seq, fold_version, hash, checksum, state) \
-    VALUES ($1, $2, $3, $4, $5) ON CONFLICT (seq) DO NOTHING";
+    VALUES ($1, $2, $3, $4, $5) ON CONFLICT (seq) DO UPDATE \
+    SET fold_version = $2, hash = $3, checksum = $4, state = $5";
 
 #[derive(Debug)]
 pub struct Rebuilt {

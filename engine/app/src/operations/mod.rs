@@ -12,6 +12,7 @@ mod erase;
 mod history;
 mod limit;
 mod pairing;
+pub(crate) mod recovery;
 mod runs;
 mod sessions;
 mod state;
@@ -30,9 +31,10 @@ pub(crate) use deliveries::Deliveries;
 pub(crate) use erase::{EraseMethod, EraseQuery};
 pub(crate) use limit::Limit;
 pub(crate) use pairing::Pairing;
+pub(crate) use recovery::Recovery;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
-pub(crate) use state::{StateMethod, StateQuery};
+pub(crate) use state::{StateMethod, StateQuery, turn_view};
 pub(crate) use subagents::Subagents;
 pub(crate) use tokens::Tokens;
 pub(crate) use usage::{UsageMethod, UsageQuery};
@@ -45,9 +47,9 @@ use std::time::Duration;
 use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
-    ApprovalView, ChannelView, CheckpointView, CooldownView, CronStatus, DeliveryView, JobRunView,
-    JobView, Listing, PairingView, RunView, SessionSummary, SessionView, StateView, TokenView,
-    UsageView, WhyView,
+    ApprovalView, ChannelView, CheckpointView, CooldownView, CronStatus, DeliveryView,
+    EventSummary, JobRunView, JobView, Listing, PairingView, RunView, SessionSummary, SessionView,
+    StateView, TokenView, UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
@@ -169,6 +171,7 @@ pub(crate) enum Report {
     JobRuns(Listing<JobRunView>),
     CronStatus(CronStatus),
     Tokens(Listing<TokenView>),
+    Unresolved(Listing<EventSummary>),
     Usage(UsageView),
     Why(WhyView),
     State(Box<StateView>),

@@ -3,27 +3,29 @@
 //! It saves no place of its own. Postgres is the truth, and the stream's tail says where to go on.
 
 mod abridge;
-mod connect;
-mod error;
+mod handle;
 mod stream;
+mod tail;
 
-pub(crate) use connect::{connect, server_name};
-pub use error::RelayError;
+pub(crate) use handle::{RelayHandle, find_restore};
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_schemas::Seq;
-use clawtrail_schemas::config::{Nats, Secret};
-use clawtrail_schemas::rpc::RelayStatus;
-use tokio::sync::{mpsc, watch};
-use tokio::task::JoinHandle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
+use self::handle::Position;
 use self::stream::Stream;
-use crate::log::{Filter, Log, LogError, Stored};
+use crate::log::{Filter, LogError, Stored, within_reason};
+use crate::nats::{NatsError, connect};
 use crate::writer::Progress;
 
-const FEED_BATCHES_MAX: usize = 128;
+const FEED_EVENTS_MAX: usize = 32_768;
+/// A client whose server has gone silent takes messages until it is full, and then waits.
+const PUBLISH_WAIT: Duration = Duration::from_secs(30);
 /// Between publishes. A lone event goes out at once; under load they go in fewer, larger writes.
 const PAUSE: Duration = Duration::from_millis(3);
 /// With this many to publish at once the relay is catching up, and does not pause.
@@ -33,86 +35,59 @@ const IDLE_CHECK: Duration = Duration::from_secs(3);
 const RETRY_WAIT_MIN: Duration = Duration::from_millis(20);
 const RETRY_WAIT_MAX: Duration = Duration::from_secs(1);
 
-/// Fresh commits, which save the relay from reading them back.
-pub(crate) struct Feed(mpsc::Sender<Vec<Stored>>);
+type Commit = (Vec<Stored>, OwnedSemaphorePermit);
+
+/// The relay of one term as the writer.
+pub(crate) struct Feed {
+    /// Fresh commits, which save it from reading them back.
+    commits: mpsc::UnboundedSender<Commit>,
+    room: Arc<Semaphore>,
+    waiting: Option<Relay>,
+    running: Option<AbortOnDropHandle<()>>,
+}
 
 impl Feed {
-    /// Never holds the writer up: what does not fit is read from the log instead.
-    pub fn offer(&self, events: Vec<Stored>) {
-        let _ = self.0.try_send(events);
-    }
-}
-
-#[derive(Debug, Default, Clone)]
-struct Position {
-    published: Seq,
-    problem: Option<String>,
-}
-
-#[derive(Clone)]
-pub(crate) struct RelayHandle {
-    server: String,
-    stream: String,
-    subjects: String,
-    position: watch::Receiver<Position>,
-}
-
-impl RelayHandle {
-    pub fn status(&self, head: Seq) -> RelayStatus {
-        let Position { published, problem } = self.position.borrow().clone();
-        let lag = head.0.saturating_sub(published.0);
-        RelayStatus {
-            server: self.server.clone(),
-            stream: self.stream.clone(),
-            subjects: self.subjects.clone(),
-            lag,
-            problem,
+    fn new(handle: RelayHandle) -> Self {
+        let (commits, feed) = mpsc::unbounded_channel();
+        let relay = Relay { writer: handle.writer.watch_progress(), handle, feed };
+        Self {
+            commits,
+            room: Arc::new(Semaphore::new(FEED_EVENTS_MAX)),
+            waiting: Some(relay),
+            running: None,
         }
     }
 
-    /// Returns when the stream has this event, or the relay is in trouble.
-    pub async fn reach(&mut self, head: Seq) {
-        let _ = self.position.wait_for(|at| at.published >= head || at.problem.is_some()).await;
+    /// Once the start is committed, since that may be what mends a restored log.
+    pub fn open(&mut self) {
+        self.running =
+            self.waiting.take().map(|relay| AbortOnDropHandle::new(tokio::spawn(relay.run())));
+    }
+
+    /// Never holds the writer up: what does not fit is read from the log instead.
+    pub fn offer(&self, events: Vec<Stored>) {
+        if let Ok(room) = self.room.clone().try_acquire_many_owned(events.len() as u32) {
+            let _ = self.commits.send((events, room));
+        }
     }
 }
 
-pub(crate) struct Relay {
-    url: Secret,
-    config: Nats,
-    log: Log,
-    feed: mpsc::Receiver<Vec<Stored>>,
+struct Relay {
+    handle: RelayHandle,
+    feed: mpsc::UnboundedReceiver<Commit>,
     writer: watch::Receiver<Progress>,
-    position: watch::Sender<Position>,
 }
 
 impl Relay {
-    pub fn new(
-        url: Secret,
-        config: Nats,
-        log: Log,
-        writer: watch::Receiver<Progress>,
-    ) -> (Self, Feed) {
-        let (sender, feed) = mpsc::channel(FEED_BATCHES_MAX);
-        (Self { url, config, log, feed, writer, position: watch::Sender::default() }, Feed(sender))
-    }
-
-    /// Once the log has its first event.
-    pub fn spawn(self) -> (RelayHandle, JoinHandle<()>) {
-        let handle = RelayHandle {
-            server: server_name(&self.url),
-            stream: self.config.stream.clone(),
-            subjects: stream::subjects(&self.config),
-            position: self.position.subscribe(),
-        };
-        (handle, tokio::spawn(self.run()))
-    }
-
     async fn run(mut self) {
         let mut wait = RETRY_WAIT_MIN;
         loop {
-            let before = self.position.borrow().published;
-            let Err(error) = self.copy().await;
-            let has_advanced = self.position.borrow().published > before;
+            let before = self.handle.position.borrow().published;
+            let error = match self.copy().await {
+                Err(NatsError::Restored(found)) => return self.handle.begin_again(found),
+                Err(error) => error,
+            };
+            let has_advanced = self.handle.position.borrow().published > before;
             wait = if has_advanced { RETRY_WAIT_MIN } else { RETRY_WAIT_MAX.min(wait * 2) };
             // A single miss is routine: a killed gateway's last events may still have been landing.
             if wait > RETRY_WAIT_MIN * 2 {
@@ -122,19 +97,24 @@ impl Relay {
         }
     }
 
-    async fn copy(&mut self) -> Result<std::convert::Infallible, RelayError> {
-        let mut stream = Stream::attach(connect(&self.url).await?, &self.config, &self.log).await?;
-        self.position.send_modify(|position| position.published = stream.published());
+    async fn copy(&mut self) -> Result<std::convert::Infallible, NatsError> {
+        let RelayHandle { url, config, log, .. } = &self.handle;
+        let attaching = timeout(PUBLISH_WAIT, Stream::attach(connect(url).await?, config, log));
+        let mut stream = attaching.await.map_err(NatsError::jetstream)??;
+        self.handle.position.send_modify(|position| position.published = stream.published());
         loop {
             let published = stream.published();
             if timeout(IDLE_CHECK, self.writer_passes(published)).await.is_err() {
                 stream.check().await?;
-                self.position.send_modify(|position| position.problem = None);
+                self.handle.position.send_modify(|position| position.problem = None);
                 continue;
             }
             let events = self.events_after(published).await?;
-            stream.publish(&events).await?;
+            timeout(PUBLISH_WAIT, stream.publish(&events))
+                .await
+                .map_err(NatsError::jetstream)??;
             let earlier = self
+                .handle
                 .position
                 .send_replace(Position { published: stream.published(), problem: None });
             if earlier.problem.is_some() {
@@ -156,14 +136,16 @@ impl Relay {
     async fn events_after(&mut self, published: Seq) -> Result<Vec<Stored>, LogError> {
         let mut events = Vec::new();
         let mut next = published.next();
-        while let Ok(batch) = self.feed.try_recv() {
+        while let Ok((batch, _)) = self.feed.try_recv() {
             if batch.first().is_some_and(|first| first.record.seq == next) {
                 next = Seq(next.0 + batch.len() as u64);
                 events.extend(batch);
             }
         }
         if events.is_empty() {
-            events = self.log.next_page(&mut Filter::after(published)).await?.unwrap_or_default();
+            let page =
+                within_reason(self.handle.log.next_page(&mut Filter::after(published))).await;
+            events = page?.unwrap_or_default();
         }
         let is_gapless = events
             .last()
@@ -172,9 +154,9 @@ impl Relay {
     }
 
     fn report(&self, problem: String) {
-        if self.position.borrow().problem.as_ref() != Some(&problem) {
+        if self.handle.position.borrow().problem.as_ref() != Some(&problem) {
             tracing::warn!("{problem}. Turns go on, and the stream will be filled in from the log");
-            self.position.send_modify(|position| position.problem = Some(problem));
+            self.handle.position.send_modify(|position| position.problem = Some(problem));
         }
     }
 }

@@ -1,22 +1,26 @@
 //! The JetStream stream of one log.
 
+use std::time::Duration;
+
 use async_nats::header::{HeaderMap, HeaderName, NATS_EXPECTED_LAST_SEQUENCE};
-use async_nats::jetstream::stream::{Config, RawMessageErrorKind};
+use async_nats::jetstream::stream::Config;
 use async_nats::{Client, jetstream};
 use bytes::Bytes;
 use clawtrail_schemas::config::Nats;
-use clawtrail_schemas::{AgentId, Digest, Seq};
-use serde::Deserialize;
+use clawtrail_schemas::{AgentId, Seq};
 
-use super::{RelayError, abridge};
+use super::abridge;
+use super::tail::Tail;
 use crate::log::{Log, LogError, Stored};
+use crate::nats::NatsError;
 
 const CE_SPECVERSION: HeaderName = HeaderName::from_static("ce-specversion");
 const CE_ID: HeaderName = HeaderName::from_static("ce-id");
-const CE_SOURCE: HeaderName = HeaderName::from_static("ce-source");
+pub(super) const CE_SOURCE: HeaderName = HeaderName::from_static("ce-source");
 const CE_TYPE: HeaderName = HeaderName::from_static("ce-type");
 /// They count towards a message's size, and take about 200.
 const HEADER_BYTES_MAX: usize = 256;
+const ANSWER_WAIT: Duration = Duration::from_secs(3);
 
 pub(super) struct Stream {
     client: Client,
@@ -32,10 +36,37 @@ pub(super) struct Stream {
     sequence: u64,
 }
 
-#[derive(Deserialize)]
-struct Tail {
-    seq: Seq,
-    hash: Digest,
+/// The position after which publishing would go on. It makes no stream, and changes none.
+pub(super) async fn position(client: Client, config: &Nats, log: &Log) -> Result<Seq, NatsError> {
+    let stream = jetstream::new(client).get_stream(&config.stream).await;
+    position_in(&stream.map_err(NatsError::jetstream)?, &source(log).await?, log).await
+}
+
+async fn position_in(
+    stream: &jetstream::stream::Stream,
+    source: &str,
+    log: &Log,
+) -> Result<Seq, NatsError> {
+    let Config { name, description, .. } = &stream.cached_info().config;
+    // An operator may have made the stream beforehand, and then it names no log.
+    if description.as_ref().is_some_and(|it| it.starts_with("clawtrail:") && it != source) {
+        return Err(NatsError::ForeignStream(name.clone()));
+    }
+    Tail { stream, source, log }.position().await
+}
+
+async fn source(log: &Log) -> Result<String, LogError> {
+    let first = log.event(Seq(1)).await?.ok_or(LogError::Gap(Seq(1)))?;
+    Ok(format!("clawtrail:{}", first.record.id))
+}
+
+fn with_limits(stream: Config, config: &Nats) -> Config {
+    Config {
+        max_bytes: i64::try_from(config.max_bytes).ok().filter(|max| *max > 0).unwrap_or(-1),
+        max_age: config.max_age.map(|age| age.0).unwrap_or_default(),
+        num_replicas: config.replicas.get().into(),
+        ..stream
+    }
 }
 
 pub(super) fn subjects(config: &Nats) -> String {
@@ -44,54 +75,29 @@ pub(super) fn subjects(config: &Nats) -> String {
 
 impl Stream {
     /// Creates the stream if there is none, and checks that what it holds came from this log.
-    pub async fn attach(client: Client, config: &Nats, log: &Log) -> Result<Self, RelayError> {
-        let first = log.event(Seq(1)).await?.ok_or(LogError::Gap(Seq(1)))?;
-        let source = format!("clawtrail:{}", first.record.id);
-        let subject_prefix = format!("{}.events", config.subject_prefix);
+    pub async fn attach(client: Client, config: &Nats, log: &Log) -> Result<Self, NatsError> {
+        let (source, subject_prefix) =
+            (source(log).await?, format!("{}.events", config.subject_prefix));
         let wanted = Config {
             name: config.stream.clone(),
             description: Some(source.clone()),
             subjects: vec![subjects(config)],
             ..Config::default()
         };
-        let jetstream = jetstream::new(client.clone());
-        let stream = jetstream.get_or_create_stream(wanted).await.map_err(RelayError::jetstream)?;
+        let jetstream = jetstream::ContextBuilder::new().timeout(ANSWER_WAIT).build(client.clone());
+        let stream = jetstream.get_or_create_stream(with_limits(wanted, config)).await;
+        let stream = stream.map_err(NatsError::jetstream)?;
+        let published = position_in(&stream, &source, log).await?;
 
-        let foreign = || RelayError::ForeignStream(config.stream.clone());
-        let info = stream.cached_info();
-        let sequence = info.state.last_sequence;
-        let own_limit = usize::try_from(info.config.max_message_size).ok().filter(|max| *max > 0);
-        let description = info.config.description.as_deref().unwrap_or_default();
-        // An operator may have made the stream beforehand, and then it names no log.
-        if description.starts_with("clawtrail:") && description != source {
-            return Err(foreign());
+        let (found, sequence) =
+            (&stream.cached_info().config, stream.cached_info().state.last_sequence);
+        let mut limited = with_limits(found.clone(), config);
+        if found.description.as_ref() == Some(&source) && limited != *found {
+            // The server wants it within the age. Unset, it chooses one that is.
+            limited.duplicate_window = Duration::ZERO;
+            jetstream.update_stream(limited).await.map_err(NatsError::jetstream)?;
         }
-        let (published, hash) = match sequence {
-            0 => (Seq::ZERO, None),
-            _ => match stream.get_raw_message(sequence).await {
-                Ok(last) => {
-                    let is_ours =
-                        last.headers.get(CE_SOURCE).is_some_and(|from| from.as_str() == source);
-                    let tail =
-                        serde_json::from_slice::<Tail>(&last.payload).ok().filter(|_| is_ours);
-                    tail.map(|tail| (tail.seq, Some(tail.hash))).ok_or_else(foreign)?
-                }
-                // Purged or expired. It was filled from the first event on, so the two counts agree.
-                Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => {
-                    (Seq(sequence), None)
-                }
-                Err(error) => return Err(RelayError::jetstream(error)),
-            },
-        };
-        if published > Seq::ZERO {
-            let ours = log.event(published).await?;
-            if !ours.is_some_and(|event| hash.is_none_or(|hash| hash == event.hash)) {
-                return Err(RelayError::StreamAhead {
-                    stream: config.stream.clone(),
-                    seq: published,
-                });
-            }
-        }
+        let own_limit = usize::try_from(found.max_message_size).ok().filter(|max| *max > 0);
         Ok(Self {
             client,
             jetstream,
@@ -109,26 +115,25 @@ impl Stream {
     }
 
     /// Fails unless the stream still ends where we left it.
-    pub async fn check(&self) -> Result<(), RelayError> {
-        let stream = self.jetstream.get_stream(&self.name).await.map_err(RelayError::jetstream)?;
+    pub async fn check(&self) -> Result<(), NatsError> {
+        let stream = self.jetstream.get_stream(&self.name).await.map_err(NatsError::jetstream)?;
         let is_unchanged = stream.cached_info().state.last_sequence == self.sequence;
-        if is_unchanged { Ok(()) } else { Err(RelayError::jetstream("the stream has changed")) }
+        if is_unchanged { Ok(()) } else { Err(NatsError::jetstream("the stream has changed")) }
     }
 
     /// Each message names the sequence that it must follow, so the server stores it only if all
     /// before it are stored. One acknowledgement, of the last, therefore covers them all.
-    pub async fn publish(&mut self, events: &[Stored]) -> Result<(), RelayError> {
+    pub async fn publish(&mut self, events: &[Stored]) -> Result<(), NatsError> {
         let Some((last, earlier)) = events.split_last() else { return Ok(()) };
         for (follows, event) in (self.sequence..).zip(earlier) {
             let (subject, headers) = (self.subject(event), self.headers(event, follows));
             let sent = self.client.publish_with_headers(subject, headers, self.body(event));
-            sent.await.map_err(RelayError::jetstream)?;
+            sent.await.map_err(NatsError::jetstream)?;
         }
         let headers = self.headers(last, self.sequence + earlier.len() as u64);
         let sent =
             self.jetstream.publish_with_headers(self.subject(last), headers, self.body(last));
-        let ack =
-            sent.await.map_err(RelayError::jetstream)?.await.map_err(RelayError::jetstream)?;
+        let ack = sent.await.map_err(NatsError::jetstream)?.await.map_err(NatsError::jetstream)?;
         (self.published, self.sequence) = (last.record.seq, ack.sequence);
         Ok(())
     }

@@ -11,6 +11,7 @@ use clawtrail_sdk::{Button, Outbound};
 use super::Steps;
 use crate::channels::{AccountInbox, Station, hold_connection};
 
+const LOG_IS_DOWN: &str = "it was closed, because nothing that came could have been recorded";
 const NOT_CONFIGURED: &str = "its account is not configured";
 
 impl Steps {
@@ -21,7 +22,7 @@ impl Steps {
         let content =
             content.flatten().ok_or_else(|| SendError::rejected("its text has been erased"))?;
         if let Content::Post { url, text } = &*content {
-            return self.plugins.get().poster.post(url, key, text).await;
+            return self.executor.plugins.get().poster.post(url, key, text).await;
         }
         let station = self.station(&address.channel, &address.account_id);
         let station = station.ok_or_else(|| SendError::unavailable(NOT_CONFIGURED))?;
@@ -42,10 +43,15 @@ impl Steps {
             return ConnectionError::unavailable(NOT_CONFIGURED);
         };
         let (writer, log) = (&self.writer, self.contents.log());
-        hold_connection(connection, AccountInbox { account, station, writer, log }).await
+        let mut progress = writer.watch_progress();
+        tokio::select! {
+            error = hold_connection(connection, AccountInbox { account, station, writer, log }) => error,
+            // Another gateway may be taking over, and would get only some of the messages.
+            _ = progress.wait_for(|it| it.log_is_down) => ConnectionError::unavailable(LOG_IS_DOWN),
+        }
     }
 
-    pub(super) async fn with_typing<T>(
+    pub async fn with_typing<T>(
         &self,
         chat: Option<&(Address, PeerKind)>,
         work: impl Future<Output = T>,
@@ -60,7 +66,7 @@ impl Steps {
     }
 
     fn station(&self, channel: &ChannelId, account: &AccountId) -> Option<Arc<Station>> {
-        self.plugins.get().channels.get(channel)?.get(account).cloned()
+        self.executor.plugins.get().channels.get(channel)?.get(account).cloned()
     }
 }
 

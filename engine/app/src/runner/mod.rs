@@ -1,60 +1,49 @@
 //! Carrying out steps: model calls, tool calls, sends and connections. A runner decides and remembers nothing.
+//!
+//! This is the gateway's own. Model and tool steps may instead go through `dispatch` and the `wire`
+//! to a `process`, where the same `executor` carries them out.
 
 mod channel;
+mod executor;
 mod model;
-mod report;
+mod process;
+mod steps;
+mod task;
 mod tool;
+pub(crate) mod wire;
 
-use std::panic::AssertUnwindSafe;
+pub(crate) use executor::{Executor, Inputs};
+pub use process::RunnerOptions;
+pub(crate) use process::run as run_process;
+pub(crate) use steps::Steps;
+pub(crate) use task::{Outcome, Task};
+
 use std::sync::Arc;
-use std::time::Duration;
 
-use clawtrail_core::{ChannelNews, Command, HistoryRead, Sending, ToolRun, Work};
-use clawtrail_schemas::events::FailureReason;
-use clawtrail_schemas::step::{ConnectionError, ModelError, SendError};
-use clawtrail_schemas::{Content, Seq};
+use clawtrail_core::{ChannelNews, Command, Connection, HistoryRead, Sending, StepRef, Work};
+use clawtrail_projections::State;
+use clawtrail_schemas::Seq;
+use clawtrail_schemas::step::{ConnectionError, SendError};
 use foldhash::HashMap;
-use futures_util::FutureExt;
 use tokio::task::AbortHandle;
 
-use crate::current::Current;
-use crate::gateway::Runs;
-use crate::log::{Contents, LogError};
-use crate::plugins::Plugins;
-use crate::secrets::Scrubber;
-use crate::writer::WriterHandle;
-
-const PANICKED: &str = "the plugin panicked";
+use self::executor::{PANICKED, unless_panic};
+use crate::dispatch::Dispatcher;
 
 pub(crate) struct Runner {
     steps: Arc<Steps>,
+    dispatcher: Dispatcher,
     running: HashMap<Seq, AbortHandle>,
     /// Apart from the rest, since a stop does not wait for them.
     connections: HashMap<Seq, AbortHandle>,
 }
 
-struct Steps {
-    plugins: Current<Plugins>,
-    scrubber: Current<Scrubber>,
-    contents: Arc<Contents>,
-    runs: Arc<Runs>,
-    writer: WriterHandle,
-}
-
 impl Runner {
-    pub fn new(
-        plugins: Current<Plugins>,
-        scrubber: Current<Scrubber>,
-        contents: Arc<Contents>,
-        runs: Arc<Runs>,
-        writer: WriterHandle,
-    ) -> Self {
-        let steps = Steps { plugins, scrubber, contents, runs, writer };
-        Self {
-            steps: Arc::new(steps),
-            running: HashMap::default(),
-            connections: HashMap::default(),
-        }
+    /// `state` says which steps are with runners already.
+    pub fn new(steps: Arc<Steps>, state: &State) -> Self {
+        let (dispatcher, (running, connections)) =
+            (Dispatcher::new(&steps, state), Default::default());
+        Self { steps, dispatcher, running, connections }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -62,58 +51,33 @@ impl Runner {
     }
 
     pub fn start(&mut self, work: Work) {
-        let steps = self.steps.clone();
+        let (steps, step) = (self.steps.clone(), work.step());
         match work {
-            Work::CallModel(call) => self.spawn(call.step, async move {
-                let failed = || Err(ModelError::new(FailureReason::BadResponse, PANICKED));
-                let (result, identifiers) = match unless_panic(
-                    steps.with_typing(call.typing.as_ref(), steps.call_model(&call)),
-                    failed,
+            Work::CallModel(_) | Work::Examine(_) | Work::RunTool(_) => {
+                let Some(task) = Task::of(work) else { return };
+                self.spawn(
+                    step,
+                    async move { steps.report(task.step(), steps.carry_out(&task).await) },
                 )
-                .await
-                {
-                    Ok((reply, identifiers)) => (Ok(reply), identifiers),
-                    Err(error) => (Err(error), Default::default()),
-                };
-                let (session, step) = (call.session, call.step);
-                steps.report(Command::ModelDone { session, step, result, identifiers });
+            }
+            Work::Queue(work) => {
+                Task::of(*work).into_iter().for_each(|it| self.dispatcher.offer(it))
+            }
+            Work::ReadHistory(read) => self.spawn(step, async move {
+                let outcome = steps.read_history(&read).await;
+                let HistoryRead { session, .. } = read;
+                steps.report(StepRef { session, step }, outcome);
             }),
-            Work::Examine(examination) => self.spawn(examination.run.step, async move {
-                let result =
-                    unless_panic(steps.examine(&examination), || Err(PANICKED.into())).await;
-                let ToolRun { session, step, .. } = examination.run;
-                steps.report(Command::ToolExamined { session, step, result });
-            }),
-            Work::RunTool(run) => self.spawn(run.step, async move {
-                let output = unless_panic(steps.run_tool(&run), || Err(PANICKED.into())).await;
-                let ToolRun { session, step, .. } = run;
-                steps.report(Command::ToolDone { session, step, output });
-            }),
-            Work::ReadHistory(read) => self.spawn(read.step, async move {
-                let output = steps.read_history(&read).await;
-                let HistoryRead { session, step, .. } = read;
-                steps.report(Command::ToolDone { session, step, output });
-            }),
-            Work::Send(sending) => self.spawn(sending.step, async move {
-                let result =
-                    unless_panic(steps.send(&sending), || Err(SendError::unavailable(PANICKED)))
-                        .await;
-                let Sending { delivery, step, .. } = sending;
-                steps.report(Command::SendDone { delivery, step, result });
-            }),
+            Work::Send(sending) => self.spawn(step, async move { send(&steps, &sending).await }),
             Work::Connect(connection) => {
-                let step = connection.step;
-                let holding = tokio::spawn(async move {
-                    let failed = || ConnectionError::unavailable(PANICKED);
-                    let news =
-                        ChannelNews::Lost(unless_panic(steps.connect(&connection), failed).await);
-                    steps.report(Command::Channel { account: connection.account, step, news });
-                });
+                let holding = tokio::spawn(async move { connect(&steps, connection).await });
                 self.connections.insert(step, holding.abort_handle());
             }
-            Work::Cancel(step) => {
-                let task = self.running.remove(&step).or_else(|| self.connections.remove(&step));
-                task.iter().for_each(AbortHandle::abort)
+            Work::Cancel(_) => {
+                match self.running.remove(&step).or_else(|| self.connections.remove(&step)) {
+                    Some(task) => task.abort(),
+                    None => self.dispatcher.withdraw(step),
+                }
             }
         }
     }
@@ -135,21 +99,20 @@ impl Drop for Runner {
     }
 }
 
-impl Steps {
-    /// Outlasts an outage of the log, which is no fault of the step's.
-    async fn fetch(&self, seqs: &[Seq]) -> Result<Vec<Option<Arc<Content>>>, LogError> {
-        loop {
-            match self.contents.get(seqs).await {
-                Err(error) if error.may_pass() => {
-                    tokio::time::sleep(Duration::from_millis(250)).await
-                }
-                outcome => return outcome,
-            }
-        }
+async fn send(steps: &Steps, sending: &Sending) {
+    let mut result =
+        unless_panic(steps.send(sending), || Err(SendError::unavailable(PANICKED))).await;
+    if let Err(error) = &mut result {
+        steps.executor.clean(&mut error.detail);
     }
+    let Sending { delivery, step, .. } = *sending;
+    steps.writer.hand_in(Command::SendDone { delivery, step, result });
 }
 
-/// A step that ended with no result would hold its turn until the deadline.
-async fn unless_panic<T>(step: impl Future<Output = T>, failed: impl FnOnce() -> T) -> T {
-    AssertUnwindSafe(step).catch_unwind().await.unwrap_or_else(|_| failed())
+async fn connect(steps: &Steps, connection: Connection) {
+    let failed = || ConnectionError::unavailable(PANICKED);
+    let mut error = unless_panic(steps.connect(&connection), failed).await;
+    steps.executor.clean(&mut error.detail);
+    let Connection { account, step, .. } = connection;
+    steps.writer.hand_in(Command::Channel { account, step, news: ChannelNews::Lost(error) });
 }

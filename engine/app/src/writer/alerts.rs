@@ -5,6 +5,8 @@ use clawtrail_schemas::events::{
 };
 use clawtrail_schemas::{Event, Record};
 
+use crate::cli::describe;
+
 pub(super) fn warn_of(record: &Record) {
     let seq = record.seq;
     let (what, reason) = match &record.event {
@@ -57,6 +59,9 @@ pub(super) fn warn_of(record: &Record) {
             return tracing::warn!(
                 "job {job} is disabled, as {reason}; see `clawtrail cron show {job}`"
             );
+        }
+        Event::LogRestored(_) | Event::TurnParked(_) => {
+            return tracing::warn!("{}; see `clawtrail recovery`", describe::event(record));
         }
         Event::ApprovalRequested(requested) => {
             let id = &requested.id;

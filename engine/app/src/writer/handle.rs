@@ -2,24 +2,36 @@
 
 use std::sync::Arc;
 
-use clawtrail_core::{Command, Engine, Message, Operation, Receipt, Report, Rules};
-use clawtrail_projections::{Channels, Cooldowns, State};
-use clawtrail_schemas::events::LiveWork;
+use clawtrail_core::{Command, Engine, Message, Operation, Receipt, Report, Rules, StepRef};
+use clawtrail_schemas::events::StepClaimed;
 use clawtrail_schemas::{Seq, TEXT_BYTES_MAX, TokenName, upload};
 use clawtrail_sdk::{Accepted, SubmitError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 
+use super::Inspection;
+use crate::clock;
+use crate::current::Current;
+
 /// Bounds the messages that wait for the writer. Results of steps are never refused.
-const WAITING_BYTES_MAX: usize = 128 * 1024 * 1024;
+const WAITING_BYTES_MAX: usize = 64 * 1024 * 1024;
 const MESSAGE_OVERHEAD_BYTES: usize = 2048;
 
 pub(super) const LOG_IS_DOWN: &str = "Postgres is not taking its writes";
-const STOPPING: &str = "it is shutting down";
+pub(super) const STANDBY: &str = "it is a standby";
+const STOPPING: &str = "it is shutting down, or handing over";
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Standby,
+    Active,
+}
 
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Progress {
     /// The last event committed.
     pub head: Seq,
+    pub role: Role,
     pub log_is_down: bool,
     pub stopping: bool,
 }
@@ -27,26 +39,12 @@ pub(crate) struct Progress {
 impl Progress {
     /// Why messages are being refused, if they are.
     pub fn problem(&self) -> Option<&'static str> {
-        self.stopping.then_some(STOPPING).or(self.log_is_down.then_some(LOG_IS_DOWN))
-    }
-}
-
-/// What `status` needs of the writer's state.
-pub(crate) struct Inspection {
-    pub live: LiveWork,
-    pub cooldowns: Cooldowns,
-    pub channels: Channels,
-    pub dead_deliveries: u64,
-}
-
-impl Inspection {
-    fn of(state: &State) -> Self {
-        Self {
-            live: state.live_work(),
-            cooldowns: state.cooldowns.clone(),
-            channels: state.channels.clone(),
-            dead_deliveries: state.deliveries.count_dead(),
-        }
+        let problems = [
+            (self.stopping, STOPPING),
+            (self.role == Role::Standby, STANDBY),
+            (self.log_is_down, LOG_IS_DOWN),
+        ];
+        problems.into_iter().find_map(|(holds, problem)| holds.then_some(problem))
     }
 }
 
@@ -56,29 +54,46 @@ pub(super) enum Input {
     Result(Command),
     Reconfigure(Result<Box<Rules>, String>, AfterCommit),
     Inspect(Peek),
+    /// Told once all before it is committed, and the log has been seen to be ours since.
+    Vouch(oneshot::Sender<()>),
+    Resign,
     Stop,
 }
 
 pub(super) type Peek = Box<dyn FnOnce(&Engine) + Send>;
-pub(super) type AfterCommit = Box<dyn FnOnce() + Send>;
 type Callback = Box<dyn FnOnce(Result<Accepted, SubmitError>) + Send>;
+
+/// It runs when dropped, since an edit holds for this gateway whether or not it is the writer.
+pub(super) struct AfterCommit(Option<Box<dyn FnOnce() + Send>>);
+
+impl Drop for AfterCommit {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|then| then());
+    }
+}
 
 /// Someone waiting to hear about a message. They always do: dropping this tells them to retry.
 pub(super) struct Caller {
     callback: Option<Callback>,
-    _room: OwnedSemaphorePermit,
+    /// A runner's claim takes none, and waits out an outage.
+    room: Option<OwnedSemaphorePermit>,
 }
 
 impl Caller {
     pub fn answer(mut self, receipt: Receipt) {
         self.call(match receipt {
             Receipt::Accepted { seq, duplicate } => Ok(Accepted { seq, duplicate }),
+            Receipt::Busy => Err(SubmitError::Busy),
             Receipt::Refused(reason) => Err(SubmitError::Refused(reason)),
             Receipt::Dropped { seq, reason } => Err(SubmitError::Dropped { seq, reason }),
         });
     }
 
-    pub fn turn_away(mut self, why: &'static str) {
+    pub fn is_patient(&self) -> bool {
+        self.room.is_none()
+    }
+
+    pub fn turn_away(&mut self, why: &'static str) {
         self.call(Err(SubmitError::Unconfirmed(why)));
     }
 
@@ -98,16 +113,26 @@ impl Drop for Caller {
 #[derive(Clone)]
 pub(crate) struct WriterHandle {
     inputs: mpsc::UnboundedSender<Input>,
-    progress: watch::Receiver<Progress>,
+    progress: watch::Sender<Progress>,
+    /// Apart from the progress, so that a commit does not wake every connection.
+    pub(super) role_changes: watch::Sender<()>,
+    trouble: Current<Option<String>>,
     room: Arc<Semaphore>,
 }
 
 impl WriterHandle {
     pub(super) fn new(
         inputs: mpsc::UnboundedSender<Input>,
-        progress: watch::Receiver<Progress>,
+        progress: watch::Sender<Progress>,
     ) -> Self {
-        Self { inputs, progress, room: Arc::new(Semaphore::new(WAITING_BYTES_MAX)) }
+        let (role_changes, trouble) = (watch::Sender::new(()), Current::new(None));
+        Self {
+            inputs,
+            progress,
+            role_changes,
+            trouble,
+            room: Arc::new(Semaphore::new(WAITING_BYTES_MAX)),
+        }
     }
 
     /// `callback` runs on the writer, after the commit and before any work that follows from it.
@@ -134,7 +159,7 @@ impl WriterHandle {
     ) {
         match self.make_room(&command) {
             Ok(room) => {
-                let caller = Caller { callback: Some(Box::new(callback)), _room: room };
+                let caller = Caller { callback: Some(Box::new(callback)), room: Some(room) };
                 let _ = self.inputs.send(Input::Request(command, caller));
             }
             Err(error) => callback(Err(error)),
@@ -158,15 +183,26 @@ impl WriterHandle {
             return Err(SubmitError::Unconfirmed(problem));
         }
         let bytes = (command.text_bytes() + MESSAGE_OVERHEAD_BYTES) as u32;
-        self.room
-            .clone()
-            .try_acquire_many_owned(bytes)
-            .map_err(|_| SubmitError::Unconfirmed("it is overloaded"))
+        self.room.clone().try_acquire_many_owned(bytes).map_err(|_| SubmitError::Busy)
     }
 
     /// After a stop the result is dropped, and the next start deals with its step.
     pub fn hand_in(&self, result: Command) {
         let _ = self.inputs.send(Input::Result(result));
+    }
+
+    pub async fn claim(&self, of: StepRef, claimed: StepClaimed) -> Result<Accepted, SubmitError> {
+        let (sender, receiver) = oneshot::channel();
+        let caller =
+            Caller { callback: Some(Box::new(|outcome| drop(sender.send(outcome)))), room: None };
+        let _ = self.inputs.send(Input::Request(Command::Claim(of, claimed), caller));
+        receiver.await.unwrap_or(Err(SubmitError::Unconfirmed(STOPPING)))
+    }
+
+    /// Whether all that was handed in is committed, and no other gateway has taken over.
+    pub async fn is_sure_of_the_log(&self) -> bool {
+        let (sender, receiver) = oneshot::channel();
+        self.inputs.send(Input::Vouch(sender)).is_ok() && receiver.await.is_ok()
     }
 
     /// `then` runs on the writer, after the commit and before any work under the new rules.
@@ -175,7 +211,7 @@ impl WriterHandle {
         rules: Result<Box<Rules>, String>,
         then: impl FnOnce() + Send + 'static,
     ) {
-        let _ = self.inputs.send(Input::Reconfigure(rules, Box::new(then)));
+        let _ = self.inputs.send(Input::Reconfigure(rules, AfterCommit(Some(Box::new(then)))));
     }
 
     pub async fn report(&self, report: Report) -> Result<Accepted, SubmitError> {
@@ -183,10 +219,13 @@ impl WriterHandle {
     }
 
     pub async fn inspect(&self) -> Option<Inspection> {
-        self.peek(|engine| Inspection::of(engine.state())).await
+        self.peek(|engine| {
+            Inspection::of(engine.state(), Some(engine.rules().config()), clock::now())
+        })
+        .await
     }
 
-    /// `None` while the log is down, since what is in memory may not be committed.
+    /// `None` on a standby, and while the log is down, since what is in memory may not be committed.
     pub async fn peek<T: Send + 'static>(
         &self,
         look: impl FnOnce(&Engine) -> T + Send + 'static,
@@ -201,9 +240,28 @@ impl WriterHandle {
         let _ = self.inputs.send(Input::Stop);
     }
 
-    /// Resolves once the writer has ended, and so has nothing more to tell anyone.
-    pub async fn stopped(&self) {
-        self.inputs.closed().await;
+    /// Makes it drop its state, and begin again from the log.
+    pub fn resign(&self) {
+        let _ = self.inputs.send(Input::Resign);
+    }
+
+    /// Resolves once it has ended or changed its role, so that no news will come of what was asked so far.
+    pub async fn gone(&self) {
+        let mut changes = self.role_changes.subscribe();
+        tokio::select! {
+            () = self.inputs.closed() => {}
+            _ = changes.changed() => {}
+        }
+    }
+
+    /// What Postgres last said, while it is in trouble.
+    pub fn trouble(&self) -> &Current<Option<String>> {
+        &self.trouble
+    }
+
+    pub(super) fn note_head(&self, head: Seq) {
+        self.progress
+            .send_if_modified(|progress| std::mem::replace(&mut progress.head, head) != head);
     }
 
     pub fn progress(&self) -> Progress {
@@ -211,7 +269,7 @@ impl WriterHandle {
     }
 
     pub fn watch_progress(&self) -> watch::Receiver<Progress> {
-        self.progress.clone()
+        self.progress.subscribe()
     }
 }
 

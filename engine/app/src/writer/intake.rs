@@ -3,12 +3,13 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use clawtrail_core::Command;
-use clawtrail_schemas::Seq;
-use tokio::sync::{mpsc, watch};
+use clawtrail_core::{Command, StepRef};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::handle::{AfterCommit, Caller, Input, LOG_IS_DOWN, Peek, Progress, WriterHandle};
+use super::handle::{
+    AfterCommit, Caller, Input, LOG_IS_DOWN, Peek, Progress, Role, STANDBY, WriterHandle,
+};
 
 const ROUND_COMMANDS_MAX: usize = 1024;
 const ROUND_BYTES_MAX: usize = 8 * 1024 * 1024;
@@ -20,6 +21,7 @@ pub(super) struct Round {
     pub commands: Vec<Command>,
     pub waiting: Waiting,
     pub stop: bool,
+    pub resign: bool,
     bytes: usize,
 }
 
@@ -29,6 +31,7 @@ pub(super) struct Waiting {
     /// One for each request among the commands, in order.
     pub callers: Vec<Caller>,
     pub inspections: Vec<Peek>,
+    pub vouchers: Vec<oneshot::Sender<()>>,
     pub after_commit: Option<AfterCommit>,
 }
 
@@ -52,13 +55,43 @@ pub(crate) struct Intake {
     /// What came during an outage and could not be turned away, or has to wait for the next round.
     held: std::collections::VecDeque<Input>,
     progress: watch::Sender<Progress>,
+    role_changes: watch::Sender<()>,
 }
 
 impl Intake {
-    pub fn new(head: Seq) -> (Self, WriterHandle) {
-        let (sender, inputs) = mpsc::unbounded_channel();
-        let (progress, watcher) = watch::channel(Progress { head, ..Progress::default() });
-        (Self { inputs, held: Default::default(), progress }, WriterHandle::new(sender, watcher))
+    pub fn new() -> (Self, WriterHandle) {
+        let ((sender, inputs), progress) = (mpsc::unbounded_channel(), watch::Sender::default());
+        let handle = WriterHandle::new(sender, progress.clone());
+        let role_changes = handle.role_changes.clone();
+        (Self { inputs, held: Default::default(), progress, role_changes }, handle)
+    }
+
+    pub(super) fn take_role(&mut self, role: Role) {
+        if self.progress.borrow().role != role {
+            self.progress
+                .send_modify(|progress| (progress.role, progress.log_is_down) = (role, false));
+            self.role_changes.send_replace(());
+        }
+    }
+
+    /// For a standby. Returns once it is to stop.
+    pub(super) async fn turn_all_away(&mut self) {
+        while !self.progress.borrow().stopping {
+            let input = match self.held.pop_front() {
+                None => self.inputs.recv().await,
+                held => held,
+            };
+            match input {
+                None | Some(Input::Stop) => return,
+                Some(Input::Request(_, mut caller)) => caller.turn_away(STANDBY),
+                Some(_) => {}
+            }
+        }
+    }
+
+    pub(super) fn close(&mut self) {
+        self.inputs.close();
+        while self.inputs.try_recv().is_ok() {}
     }
 
     /// Everything that is waiting; an empty round if nothing comes by `deadline`.
@@ -87,6 +120,8 @@ impl Intake {
                     break;
                 }
                 Input::Inspect(inspection) => round.waiting.inspections.push(inspection),
+                Input::Vouch(voucher) => round.waiting.vouchers.push(voucher),
+                Input::Resign => round.resign = true,
                 Input::Stop => {
                     round.stop = true;
                     self.progress.send_modify(|progress| progress.stopping = true);
@@ -109,14 +144,19 @@ impl Intake {
         tracing::warn!("{LOG_IS_DOWN}: refusing messages until it does");
         self.progress.send_modify(|progress| progress.log_is_down = true);
         waiting.inspections.clear();
-        waiting.callers.drain(..).for_each(|caller| caller.turn_away(LOG_IS_DOWN));
+        let impatient = waiting.callers.iter_mut().filter(|caller| !caller.is_patient());
+        impatient.for_each(|caller| caller.turn_away(LOG_IS_DOWN));
         let outcome = loop {
             tokio::select! {
                 outcome = &mut log => break outcome,
                 Some(input) = self.inputs.recv() => match input {
-                    Input::Request(_, caller) => caller.turn_away(LOG_IS_DOWN),
-                    Input::Inspect(_) => {}
-                    Input::Result(_) | Input::Reconfigure(..) | Input::Stop => self.held.push_back(input),
+                    Input::Request(_, mut caller) if !caller.is_patient() => caller.turn_away(LOG_IS_DOWN),
+                    Input::Inspect(_) | Input::Vouch(_) => {}
+                    // A runner asks again every few seconds, and one of each claim is enough.
+                    Input::Request(Command::Claim(of, _), mut caller) if self.holds_claim(&of) => {
+                        caller.turn_away(LOG_IS_DOWN)
+                    }
+                    input => self.held.push_back(input),
                 },
             }
         };
@@ -124,8 +164,10 @@ impl Intake {
         outcome
     }
 
-    pub(super) fn committed(&self, head: Seq) {
-        self.progress.send_modify(|progress| progress.head = head);
+    fn holds_claim(&self, of: &StepRef) -> bool {
+        self.held
+            .iter()
+            .any(|it| matches!(it, Input::Request(Command::Claim(held, _), _) if held == of))
     }
 }
 
@@ -135,7 +177,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_change_of_rules_has_a_round_to_itself_and_keeps_its_place() {
-        let (mut intake, handle) = Intake::new(Seq::ZERO);
+        let (mut intake, handle) = Intake::new();
         handle.hand_in(Command::Stop);
         handle.reconfigure(Err("a bad edit".to_owned()), || ());
         handle.hand_in(Command::Stop);

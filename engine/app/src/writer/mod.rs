@@ -5,15 +5,18 @@
 
 mod alerts;
 mod handle;
+mod inspection;
 mod intake;
+mod seat;
 mod signer;
 mod snapshots;
+mod standby;
 
-pub(crate) use handle::{Progress, WriterHandle};
+pub(crate) use handle::{Progress, Role, WriterHandle};
+pub(crate) use inspection::Inspection;
 pub(crate) use intake::Intake;
-pub(crate) use signer::Signer;
+pub(crate) use seat::{Seat, Succession};
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_core::{Cold, Command, Decided, Engine, Moment, Start};
@@ -22,55 +25,75 @@ use clawtrail_schemas::Seq;
 use tokio::time::Instant;
 
 use self::intake::Round;
+use self::signer::Signer;
 use self::snapshots::Snapshots;
+use self::standby::Witnessed;
 use crate::clock::{self, Clock};
-use crate::current::Current;
-use crate::gateway::Runs;
-use crate::log::{Appender, Batch, Contents, Log, LogError, Stored};
+use crate::log::{Appender, Batch, LogError, Stored};
 use crate::relay::Feed;
-use crate::runner::Runner;
+use crate::runner::{Runner, Steps};
 
-/// How often an idle writer checks its connection, and the wall clock against its timers.
+/// How often an idle writer sends its heartbeat, and checks the wall clock against its timers.
 const IDLE_CHECK: Duration = Duration::from_secs(2);
 /// How long a stop waits for steps in flight. Those that take longer are resumed at the next start.
 const STOP_GRACE: Duration = Duration::from_secs(3);
 
-pub(crate) struct Writer {
-    pub engine: Engine,
-    pub appender: Appender,
-    pub signer: Signer,
-    pub intake: Intake,
-    pub log: Log,
-    pub contents: Arc<Contents>,
-    pub runner: Runner,
-    pub runs: Arc<Runs>,
-    /// As committed, for the gateway to admit clients by.
-    pub tokens: Current<Tokens>,
-    pub feed: Feed,
-    pub clock: Clock,
+/// One term of a gateway as the writer.
+struct Writer {
+    engine: Engine,
+    appender: Appender,
+    signer: Signer,
+    runner: Runner,
+    clock: Clock,
+    relay: Feed,
+    /// Where its state was rebuilt from.
+    base: Seq,
+    committed: Witnessed,
 }
 
 impl Writer {
+    fn new(
+        engine: Engine,
+        appender: Appender,
+        signer: Signer,
+        runner: Runner,
+        clock: Clock,
+        relay: Feed,
+    ) -> Self {
+        let (base, committed) = Default::default();
+        Self { engine, appender, signer, runner, clock, relay, base, committed }
+    }
+
     /// Commits the start, and with it everything that recovery decides.
-    pub async fn start(&mut self, snapshot: Option<Seq>) -> Result<(), LogError> {
-        let start = Start { build: env!("CARGO_PKG_VERSION").to_owned(), snapshot };
-        self.process(Round::of(Command::Start(start))).await
+    async fn start(&mut self, seat: &mut Seat, start: Start) -> Result<(), LogError> {
+        self.base = start.base.unwrap_or_default();
+        self.process(seat, Round::of(Command::Start(start))).await?;
+        self.relay.open();
+        seat.intake.take_role(Role::Active);
+        if self.engine.state().paused.is_some() {
+            tracing::warn!(
+                "paused: input is recorded, and nothing is done until `clawtrail resume`"
+            );
+        }
+        Ok(())
     }
 
     /// Returns after a stop, or when the log is no longer this writer's to append to.
-    pub async fn run(mut self, snapshot: Option<Seq>) -> Result<(), LogError> {
-        let mut snapshots = Snapshots::new(self.log.clone(), snapshot.unwrap_or_default());
+    async fn run(&mut self, seat: &mut Seat) -> Result<(), LogError> {
+        let mut snapshots = Snapshots::new(seat.steps.log().clone(), self.base);
         let mut stop_by = None;
         while stop_by.is_none_or(|deadline| !self.runner.is_idle() && Instant::now() < deadline) {
-            let wake_time = self.wake_time(stop_by);
-            let round = self.intake.next_round(wake_time).await;
+            let round = seat.intake.next_round(self.wake_time(stop_by)).await;
+            if round.resign {
+                return Err(LogError::Restored);
+            }
             if round.stop {
                 stop_by.get_or_insert(Instant::now() + STOP_GRACE);
             }
-            self.process(round).await?;
+            self.process(seat, round).await?;
             snapshots.save_if_due(self.engine.state(), self.appender.head());
         }
-        self.process(Round::of(Command::Stop)).await?;
+        self.process(seat, Round::of(Command::Stop)).await?;
         snapshots.save_last(self.engine.state(), self.appender.head()).await;
         Ok(())
     }
@@ -97,54 +120,59 @@ impl Writer {
         }
     }
 
-    async fn process(&mut self, round: Round) -> Result<(), LogError> {
+    async fn process(&mut self, seat: &mut Seat, round: Round) -> Result<(), LogError> {
         let Round { mut commands, mut waiting, .. } = round;
         self.engine.add_due(&mut commands, self.clock.now());
-        let was_quiet = commands.is_empty();
         self.runner.note_finished(&commands);
 
         let needs = self.engine.needs(&commands);
-        let cold = self.intake.wait_for(self.appender.read_cold(&needs), &mut waiting).await?;
-        let moment = Moment {
-            now: self.clock.now(),
-            utc_offset_seconds: clock::utc_offset_seconds(),
-            entropy: rand::random(),
-        };
+        let cold = seat.intake.wait_for(self.appender.read_cold(&needs), &mut waiting).await?;
+        let moment = clock::moment(self.clock.now());
         let (batch, Decided { receipts, updates, work, sessions, .. }) =
             self.decide(commands, cold, moment);
 
-        if !batch.events.is_empty() {
-            self.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
-            if batch.events.iter().any(Stored::is_erasure) {
-                self.contents.forget_all();
-            } else {
-                self.contents.remember(batch.contents);
-            }
-            if batch.events.iter().any(|event| Tokens::are_changed_by(&event.record.event)) {
-                self.tokens.set(self.engine.state().tokens.clone());
-            }
-            batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
-            self.runs.news.committed(&batch.events);
-            self.runs.approvals.committed(&batch.events, self.engine.state());
-            self.feed.offer(batch.events);
-            self.intake.committed(batch.head.seq);
-            snapshots::save_sessions(&self.log, sessions);
-        } else if was_quiet {
-            self.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
+        if batch.events.is_empty() {
+            seat.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
+        } else {
+            seat.intake.wait_for(self.appender.append(&batch), &mut waiting).await?;
+            self.spread(seat, batch);
+            snapshots::save_sessions(seat.steps.log(), sessions);
+        }
+        // After a freeze, what was committed before it may be another gateway's to carry out.
+        while self.appender.is_stale() {
+            seat.intake.wait_for(self.appender.check_in(), &mut waiting).await?;
         }
 
-        if let Some(after_commit) = waiting.after_commit {
-            after_commit();
-        }
+        drop(waiting.after_commit);
         // In this order, a client follows its run before any news of it, and news precedes tokens.
         for (caller, receipt) in waiting.callers.into_iter().zip(receipts) {
             caller.answer(receipt);
         }
-        self.runs.publish(updates);
+        seat.steps.runs.publish(updates);
         for work in work {
             self.runner.start(work);
         }
+        waiting.vouchers.into_iter().for_each(|voucher| _ = voucher.send(()));
         waiting.inspections.into_iter().for_each(|peek| peek(&self.engine));
         Ok(())
+    }
+
+    /// Tells all who keep anything of the log that the batch is committed.
+    fn spread(&mut self, seat: &Seat, batch: Batch) {
+        let (Steps { contents, runs, writer, .. }, state) = (&*seat.steps, self.engine.state());
+        if batch.events.iter().any(Stored::is_erasure) {
+            contents.forget_all();
+        } else {
+            contents.remember(batch.contents);
+        }
+        if batch.events.iter().any(|event| Tokens::are_changed_by(&event.record.event)) {
+            seat.tokens.set(state.tokens.clone());
+        }
+        batch.events.iter().for_each(|event| alerts::warn_of(&event.record));
+        runs.news.committed(&batch.events);
+        runs.approvals.committed(&batch.events, state);
+        self.relay.offer(batch.events);
+        writer.note_head(batch.head.seq);
+        self.committed = Witnessed::of(state);
     }
 }

@@ -4,6 +4,7 @@ use clawtrail_schemas::config::{Compaction, IdentifierPolicy};
 use clawtrail_schemas::events::IdentifierCheck;
 use clawtrail_schemas::{Content, Prompt, tokens};
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::identifiers;
 
@@ -31,7 +32,7 @@ pub(super) fn prompt(config: &Compaction, summary_tokens_max: u32) -> Prompt {
 }
 
 /// Those in what is being summarised, the most worth keeping first.
-#[derive(Debug, Default, Clone, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identifiers {
     all: Vec<String>,
     /// So many of them, from the first, were written by people.
@@ -87,7 +88,7 @@ pub(super) fn checked(
     }
 
     let left_out = lacking(&text);
-    let given = known.all[..known.given].iter().filter(|id| !left_out.contains(id));
+    let given = known.all.iter().take(known.given).filter(|id| !left_out.contains(id));
     let check = IdentifierCheck {
         found: known.all.len() as u32,
         mended: repaired.mended,

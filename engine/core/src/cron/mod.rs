@@ -25,7 +25,7 @@ use crate::{Engine, Needs, Rules};
 const DUE_AT_ONCE_MAX: usize = 256;
 
 pub(crate) fn next_deadline(rules: &Rules, state: &State) -> Option<Timestamp> {
-    let slot = state.jobs.timers().next().filter(|_| rules.config.cron.enabled);
+    let slot = state.jobs.timers().next().filter(|_| may_fire(rules, state));
     state.jobs.ended().next().map(|_| state.at).or(slot.map(|(time, _)| *time))
 }
 
@@ -34,9 +34,13 @@ pub(crate) fn due<'a>(
     state: &'a State,
     now: Timestamp,
 ) -> impl Iterator<Item = JobId> + 'a {
-    let is_due = move |(time, _): &&(Timestamp, JobId)| rules.config.cron.enabled && *time <= now;
+    let is_due = move |(time, _): &&(Timestamp, JobId)| may_fire(rules, state) && *time <= now;
     let slots = state.jobs.timers().take_while(is_due).map(|(_, job)| job);
     state.jobs.ended().take(DUE_AT_ONCE_MAX).chain(slots.take(DUE_AT_ONCE_MAX)).cloned()
+}
+
+fn may_fire(rules: &Rules, state: &State) -> bool {
+    rules.config.cron.enabled && state.paused.is_none()
 }
 
 pub(crate) fn need_for_run(engine: &Engine, id: &JobId, needs: &mut Needs) {

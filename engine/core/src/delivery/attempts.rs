@@ -8,7 +8,7 @@ use clawtrail_schemas::events::{
     DeliveryRetried, DeliverySent, DeliveryStarted, SendFailure,
 };
 use clawtrail_schemas::step::{SendError, Sent};
-use clawtrail_schemas::{Account, Address, Content, Event, Seq, Timestamp};
+use clawtrail_schemas::{Account, Address, ChannelId, Content, Event, Seq, Timestamp};
 
 use crate::agenda::Subject;
 use crate::trail::{Draft, Trail, Why};
@@ -34,19 +34,7 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
             let error = SendError::new(SendFailure::Unknown, "a restart cut off its repeat too");
             done(trail, id, delivery.last, Err(error));
         }
-        DeliveryStep::Sending if state.is_orphan(delivery.last) => {
-            let possible_duplicate = repeats_show(trail, &delivery);
-            let interrupted = DeliveryInterrupted {
-                delivery: id,
-                attempt: delivery.attempts,
-                possible_duplicate,
-            };
-            record(
-                trail,
-                id,
-                draft(&delivery, delivery.last, interrupted).inputs(vec![state.started]),
-            );
-        }
+        DeliveryStep::Sending if state.is_orphan(delivery.last) => doubt(trail, id, state.started),
         DeliveryStep::Sending => {}
         DeliveryStep::Waiting { .. } if expiry <= trail.now => {
             record(trail, id, draft(&delivery, delivery.last, DeliveryExpired { delivery: id }));
@@ -71,9 +59,19 @@ pub(crate) fn advance(trail: &mut Trail, id: Seq) {
     }
 }
 
+/// It may have arrived, as the event `by` has shown, and is sent again.
+pub(crate) fn doubt(trail: &mut Trail, id: Seq, by: Seq) {
+    let is_live = |delivery: &&Delivery| !matches!(delivery.step, DeliveryStep::Dead { .. });
+    let Some(delivery) = trail.state().deliveries.get(id).filter(is_live) else { return };
+    let (attempt, possible_duplicate) = (delivery.attempts, repeats_show(trail, delivery));
+    let interrupted = DeliveryInterrupted { delivery: id, attempt, possible_duplicate };
+    record(trail, id, draft(delivery, delivery.last, interrupted).inputs(vec![by]));
+}
+
 pub(super) fn is_held(trail: &Trail, address: &Address) -> bool {
     let health = trail.state().channels.get(&address.channel, &address.account_id);
-    health.is_some_and(|health| health.holds_sends())
+    let is_paused = trail.state().paused.is_some() && address.channel != ChannelId::WEBCHAT;
+    is_paused || health.is_some_and(|health| health.holds_sends())
 }
 
 fn repeats_show(trail: &Trail, delivery: &Delivery) -> bool {
@@ -120,6 +118,7 @@ fn start(trail: &mut Trail, id: Seq) {
         let DeliveryStep::Waiting { not_before } = delivery.step else { return false };
         (not_before <= trail.now || !delivery.is_rate_limited)
             && expiry(trail, delivery) > trail.now
+            && trail.state().paused.is_none()
     };
     let Some(delivery) = trail.state().deliveries.get(id).filter(may_start) else { return };
     let started = DeliveryStarted { delivery: id, attempt: delivery.attempts + 1 };

@@ -5,7 +5,7 @@ pub mod chunk;
 mod outbound;
 pub mod plan;
 
-pub(crate) use attempts::{abandon, account_is_back, advance, dismiss, done, report, retry};
+pub(crate) use attempts::{abandon, account_is_back, advance, dismiss, done, doubt, report, retry};
 pub(crate) use outbound::{Send, address, parse_target, send};
 
 use clawtrail_schemas::config::{SendAction, SendPolicy, SendRule};

@@ -151,6 +151,7 @@ fn call(
     };
     let seconds = trail.config().agents.defaults.compaction.timeout_seconds.get();
     let timeout = round.map(|_| Duration::from_secs(seconds.into()));
+    let queued = trail.config().clawtrail.runners.models;
     let requested = ModelRequested {
         model: model.clone(),
         profile: profile.clone(),
@@ -162,6 +163,7 @@ fn call(
         text_only,
         summary: round.is_some(),
         passed_over,
+        queued,
     };
     let mut cause = turn.last;
     if is_probe {
@@ -174,7 +176,7 @@ fn call(
         && turn.origin.waiting_chat().is_some()
         && trail.engine.rules.channel(&chat.channel).shows_typing
         && delivery::may_reply(trail, session, &turn.origin);
-    trail.start(Work::CallModel(ModelCall {
+    let call = Work::CallModel(ModelCall {
         step,
         session: session.clone(),
         model,
@@ -186,7 +188,8 @@ fn call(
         timeout,
         audience: audience(turn).filter(|_| round.is_none()),
         typing: shows_typing.then(|| (chat.clone(), turn.origin.chat)),
-    }));
+    });
+    trail.start(call.queued_if(queued));
 }
 
 /// A model that has stalled must leave the next one time to answer.

@@ -28,7 +28,7 @@ pub(crate) fn done(
     result: Result<ModelReply, ModelError>,
     identifiers: &Identifiers,
 ) {
-    let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.last == step;
+    let awaits_it = |turn: &&Turn| turn.step == Step::Model && turn.awaits(step);
     let Some(turn) = trail.state().lanes.turn(session).filter(awaits_it).cloned() else { return };
     let Some(asked) = &turn.asked else { return };
     let call = Call { session, turn: &turn, asked };
@@ -51,9 +51,8 @@ pub(crate) fn done(
     }
 }
 
-pub(crate) fn interrupted(trail: &mut Trail, session: &SessionKey, turn: &Turn) {
-    let restart = vec![trail.state().started];
-    let event = trail.emit(Draft::caused(session, turn.last, ModelInterrupted {}).inputs(restart));
+pub(crate) fn interrupted(trail: &mut Trail, session: &SessionKey, turn: &Turn, by: Seq) {
+    let event = trail.emit(Draft::caused(session, turn.last, ModelInterrupted {}).inputs(vec![by]));
     compaction::roll_back(trail, session, event, CompactionFailure::Interrupted, None);
 }
 

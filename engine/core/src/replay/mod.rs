@@ -216,8 +216,7 @@ impl<Text> Replayer<Text> {
         let replay = || {
             let session = record.session.as_ref()?;
             let turn = self.state.lanes.turn(session)?;
-            let was_read =
-                matches!(turn.step, Step::Examining(_)) && !self.state.is_orphan(turn.last);
+            let was_read = matches!(turn.step, Step::Examining(_)) && turn.lost_by().is_none();
             let is_erased = was_read && command.is_none();
             self.court().filter(|_| !is_erased)?.tool(session, tool, given, command)
         };

@@ -3,10 +3,11 @@
 use clawtrail_schemas::AgentId;
 use clawtrail_schemas::config::{Config, ExecHost, SandboxMode, WorkspaceAccess};
 use clawtrail_schemas::workspace::FileRights;
+use serde::{Deserialize, Serialize};
 
 use super::Caller;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Leeway {
     pub sandboxed: bool,
     /// A scratch folder stands in for the workspace.

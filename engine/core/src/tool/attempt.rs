@@ -31,7 +31,7 @@ pub(super) struct Attempt<'a> {
 #[derive(Clone, Copy)]
 enum Kind {
     Session(SessionTool),
-    Plugin { side_effects: bool },
+    Plugin { side_effects: bool, queued: bool },
 }
 
 impl Attempt<'_> {
@@ -52,7 +52,11 @@ impl Attempt<'_> {
             given.owner_only = tool.owner_only;
             given.is_command = tool.reach == Reach::Command;
             given.file = file_facts(trail, slot, tool.reach, &call.arguments);
-            Kind::Plugin { side_effects: tool.side_effects }
+            // Only what works in the workspace goes to where that is.
+            let is_elsewhere =
+                trail.config().clawtrail.runners.tools.contains(&slot.session.agent());
+            let queued = is_elsewhere && tool.reach != Reach::Own;
+            Kind::Plugin { side_effects: tool.side_effects, queued }
         } else {
             let text = format!("There is no tool named {:?}. Use one of those listed.", call.name);
             trail.emit(slot.result(last, ToolOutcome::Error, text));
@@ -96,13 +100,14 @@ impl Attempt<'_> {
     fn propose(mut self, trail: &mut Trail, leeway: Leeway) {
         self.command = None;
         let Slot { session, turn, calls } = self.slot;
-        let step =
-            trail.emit(self.draft(ToolProposed { tool: self.call.name.clone(), call: calls.next }));
+        let (tool, queued) = (self.call.name.clone(), self.is_queued());
+        let step = trail.emit(self.draft(ToolProposed { tool, call: calls.next, queued }));
         let asked = turn.approval.as_ref().map(|approval| approval.request);
         let agent = session.agent();
         let standing = trail.state().approvals.standing_for(&agent, turn.origin.owner);
         let approved = standing.filter(|request| Some(*request) != asked).chain(asked).collect();
-        trail.start(Work::Examine(Examination { run: self.work(step, leeway), approved }));
+        let examination = Examination { run: self.work(step, leeway), approved };
+        trail.start(Work::Examine(examination).queued_if(queued));
     }
 
     fn run(&self, trail: &mut Trail, ground: Ground, leeway: Leeway) {
@@ -112,13 +117,14 @@ impl Attempt<'_> {
         let started = |side_effects, source| {
             let (tool, verdict) = (tool.clone(), verdict.clone());
             let place = self.command.as_ref().map(|command| command.place);
-            self.draft(ToolStarted { tool, call: calls.next, side_effects, verdict, place, source })
+            let (call, queued) = (calls.next, self.is_queued());
+            self.draft(ToolStarted { tool, call, side_effects, verdict, place, source, queued })
         };
         let session_tool = match self.kind {
             Kind::Session(session_tool) => session_tool,
-            Kind::Plugin { side_effects } => {
+            Kind::Plugin { side_effects, queued } => {
                 let step = trail.emit(started(side_effects, None));
-                return trail.start(Work::RunTool(self.work(step, leeway)));
+                return trail.start(Work::RunTool(self.work(step, leeway)).queued_if(queued));
             }
         };
 
@@ -135,6 +141,10 @@ impl Attempt<'_> {
         };
         let granted = Some(Box::new(ToolGranted { tool, verdict }));
         trail.emit(self.slot.granted_result(cause.unwrap_or(turn.last), outcome, text, granted));
+    }
+
+    fn is_queued(&self) -> bool {
+        matches!(self.kind, Kind::Plugin { queued: true, .. })
     }
 
     fn verdict(&self, trail: &Trail, Ground { rule, layer }: Ground) -> ToolVerdict {

@@ -10,7 +10,7 @@ use clawtrail_schemas::{Content, Digest, EventId, Seq, SessionKey};
 
 use self::attempt::Attempt;
 use crate::trail::{Draft, Trail};
-use crate::{Examined, approval};
+use crate::{Examined, StepRef, approval, claim};
 
 const OUTCOME_UNKNOWN: &str = "Interrupted, outcome unknown: this call may or may not have had \
     its effect. Check before you repeat it.";
@@ -43,6 +43,10 @@ pub(crate) fn examined(
     let Step::Examining(calls) = turn.step else { return };
     let slot = Slot { session, turn: &turn, calls };
     match result {
+        // A verdict would start the command, so it is read again after the pause.
+        Ok(_) if trail.state().paused.is_some() => {
+            claim::decline(trail, &StepRef { session: session.clone(), step })
+        }
         Ok(examined) => Attempt::with(trail, slot, |trail, attempt| {
             attempt.decide(trail, Some(examined), Vec::new())
         }),
@@ -61,7 +65,7 @@ pub(crate) fn done(trail: &mut Trail, session: &SessionKey, step: Seq, output: T
 }
 
 fn awaiting(trail: &Trail, session: &SessionKey, step: Seq) -> Option<Turn> {
-    trail.state().lanes.turn(session).filter(|turn| turn.last == step).cloned()
+    trail.state().lanes.turn(session).filter(|turn| turn.awaits(step)).cloned()
 }
 
 fn fail(trail: &mut Trail, slot: Slot, ToolError { text, refused }: ToolError) {
@@ -72,13 +76,26 @@ fn fail(trail: &mut Trail, slot: Slot, ToolError { text, refused }: ToolError) {
 }
 
 /// A step without side effects is simply taken again. One with them never is.
-pub(crate) fn interrupted(trail: &mut Trail, slot: Slot) {
-    let restart = vec![trail.state().started];
-    if let Step::Tool { side_effects: true, .. } = slot.turn.step {
-        let text = OUTCOME_UNKNOWN.to_owned();
-        trail.emit(slot.result(slot.turn.last, ToolOutcome::Unknown, text).inputs(restart));
+pub(crate) fn interrupted(trail: &mut Trail, slot: Slot, by: Seq) {
+    if slot.turn.may_have_had_an_effect() {
+        trail.emit(slot.unknown().inputs(vec![by]));
     } else {
-        Attempt::with(trail, slot, |trail, attempt| attempt.decide(trail, None, restart));
+        judge_again(trail, slot, by);
+    }
+}
+
+pub(crate) fn judge_again(trail: &mut Trail, slot: Slot, because_of: Seq) {
+    Attempt::with(trail, slot, |trail, attempt| attempt.decide(trail, None, vec![because_of]));
+}
+
+/// None of them runs, since each may have in the events that a restored log has lost.
+pub(crate) fn doubt_open_calls(trail: &mut Trail, session: &SessionKey, turn: &Turn, by: Seq) {
+    let Some(calls) = turn.calls() else { return };
+    approval::withdraw(trail, turn);
+    for next in calls.next..calls.count {
+        trail.emit(
+            Slot { session, turn, calls: Calls { next, ..calls } }.unknown().inputs(vec![by]),
+        );
     }
 }
 
@@ -88,18 +105,21 @@ pub(crate) fn close_open_calls(trail: &mut Trail, session: &SessionKey, turn: &T
     approval::withdraw(trail, turn);
     trail.release(calls.reply);
     for next in calls.next..calls.count {
-        let (outcome, text) = match turn.step {
-            Step::Tool { .. } if next == calls.next => {
-                (ToolOutcome::Unknown, OUTCOME_UNKNOWN.to_owned())
-            }
-            _ => (ToolOutcome::Skipped, format!("Not run: {why}.")),
-        };
         let slot = Slot { session, turn, calls: Calls { next, ..calls } };
-        trail.emit(slot.result(turn.last, outcome, text));
+        trail.emit(match turn.step {
+            Step::Tool { .. } if next == calls.next && turn.holder.may_have_begun() => {
+                slot.unknown()
+            }
+            _ => slot.result(turn.last, ToolOutcome::Skipped, format!("Not run: {why}.")),
+        });
     }
 }
 
 impl Slot<'_> {
+    fn unknown(self) -> Draft {
+        self.result(self.turn.last, ToolOutcome::Unknown, OUTCOME_UNKNOWN.to_owned())
+    }
+
     fn result(self, cause: Seq, outcome: ToolOutcome, text: String) -> Draft {
         self.granted_result(cause, outcome, text, None)
     }

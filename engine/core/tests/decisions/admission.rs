@@ -16,6 +16,7 @@ fn refusal(channel: &Value, message: Inbound) -> Option<DropReason> {
         Receipt::Accepted { .. } => None,
         Receipt::Dropped { reason, .. } => Some(reason),
         Receipt::Refused(reason) => panic!("{reason}"),
+        Receipt::Busy => panic!("an idle gateway is busy"),
     }
 }
 

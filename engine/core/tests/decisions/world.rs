@@ -125,7 +125,7 @@ impl World {
     pub fn crash(&mut self) {
         self.engine = Engine::new(self.rules.clone(), self.replayed());
         self.work.clear();
-        self.run(vec![Command::Start(Start { build: "test".into(), snapshot: None })]);
+        self.run(vec![Command::Start(Start { build: "test".into(), ..Start::default() })]);
     }
 
     pub fn replayed(&self) -> State {

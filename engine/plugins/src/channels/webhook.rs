@@ -170,7 +170,9 @@ fn status_of(error: &SubmitError) -> StatusCode {
             StatusCode::BAD_REQUEST
         }
         SubmitError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
-        SubmitError::Dropped { reason: DropReason::QueueFull, .. } => StatusCode::TOO_MANY_REQUESTS,
+        SubmitError::Busy | SubmitError::Dropped { reason: DropReason::QueueFull, .. } => {
+            StatusCode::TOO_MANY_REQUESTS
+        }
         SubmitError::Dropped { .. } => StatusCode::FORBIDDEN,
         SubmitError::Unconfirmed(_) => StatusCode::SERVICE_UNAVAILABLE,
     }

@@ -22,6 +22,7 @@ pub struct Deliveries {
     /// The events that a chat may be told of, once, and the sessions that each chat has written to.
     news: HashSet<Seq>,
     chats: HashSet<(Option<SessionKey>, Address)>,
+    restored: Seq,
     latest_request: Option<Seq>,
     /// The latest end of a job's run, whether it alerts, and the delivery that it names.
     finished: Option<(Seq, bool, Option<Seq>)>,
@@ -56,6 +57,10 @@ impl Deliveries {
         match &record.event {
             Event::DeliveryPlanned(planned) => self.plan(seq, planned),
             Event::DeliveryStarted(started) => self.begin_attempt(started.delivery, seq),
+            Event::LogRestored(_) => self.restored = seq,
+            Event::DeliveryInterrupted(cut) if record.inputs == [self.restored] => {
+                self.get(cut.delivery).attempt = None
+            }
             Event::DeliveryInterrupted(cut) => {
                 self.end_attempt(cut.delivery, record);
             }
@@ -141,7 +146,10 @@ impl Deliveries {
                 let token = record.actor.as_ref().and_then(Actor::token);
                 self.senders.extend(token.map(|name| (seq, Address::of_token(name.clone()))));
             }
-            Event::FallbackStarted(_) | Event::FallbackEnded(_) | Event::CompactionCompleted(_) => {
+            Event::FallbackStarted(_)
+            | Event::FallbackEnded(_)
+            | Event::CompactionCompleted(_)
+            | Event::TurnParked(_) => {
                 self.news.insert(seq);
             }
             Event::DeliveryPlanned(planned)

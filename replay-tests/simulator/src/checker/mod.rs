@@ -6,6 +6,7 @@ mod contexts;
 mod deliveries;
 mod jobs;
 mod keys;
+mod pauses;
 mod receipts;
 mod runs;
 mod settlements;
@@ -36,6 +37,7 @@ pub struct Checker {
     turns: turns::Turns,
     runs: runs::Runs,
     steps: steps::Steps,
+    pauses: pauses::Pauses,
     jobs: jobs::Jobs,
     keys: keys::Keys,
     tokens: tokens::Tokens,
@@ -57,6 +59,7 @@ impl Checker {
         self.settlements.committed(record);
         self.steps.committed(entry);
         self.jobs.committed(record, &self.config);
+        self.pauses.committed(record);
         self.keys.committed(record);
         self.tokens.committed(record);
         self.tools.committed(entry, &self.config);
@@ -79,7 +82,8 @@ impl Checker {
     pub fn started(&mut self, work: &Work, log: &Log) {
         self.steps.started(work, log);
         self.channels.started(work);
-        match work {
+        self.pauses.started(work);
+        match if let Work::Queue(work) = work { work } else { work } {
             Work::Send(sending) => self.deliveries.started(sending, log),
             Work::CallModel(call) => self.contexts.started(call),
             _ => {}
@@ -88,12 +92,14 @@ impl Checker {
 
     pub fn round_is_over(&self) {
         self.steps.round_is_over();
-        // A gateway that has stopped leaves what is due to the next.
+        // A gateway that has stopped leaves what is due to the next, and a paused one until later.
         if !self.replayed.stopped {
-            self.turns.round_is_over(self.replayed.at, &self.config, &self.runs);
             self.keys.round_is_over(self.replayed.at);
-            self.tools.round_is_over(self.replayed.at);
             self.channels.round_is_over(self.replayed.at);
+        }
+        if !self.replayed.stopped && !self.pauses.is_paused {
+            self.turns.round_is_over(self.replayed.at, &self.config, &self.runs, &self.pauses);
+            self.tools.round_is_over(self.replayed.at);
         }
     }
 

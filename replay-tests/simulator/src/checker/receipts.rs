@@ -32,7 +32,7 @@ impl Receipts {
                 (seq, kinds)
             }
             Receipt::Dropped { seq, .. } => (seq, &["message.dropped", "hook.refused"][..]),
-            Receipt::Refused(_) => return,
+            Receipt::Refused(_) | Receipt::Busy => return,
         };
         let entry = log.get(seq).unwrap_or_else(|| panic!("{seq} is acknowledged, not committed"));
         assert!(kinds.contains(&entry.record.event.kind()), "{seq} does not answer {request:?}");
@@ -58,6 +58,7 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
             return (Some(key), &["delivery.reported"]);
         }
         Command::Hook(hook) => return (hook.key.map(OnceKey::of_hook), &["hook.received"]),
+        Command::Claim(..) => return (None, &["step.claimed"]),
         Command::UseJobs { action, .. } => return for_job(action),
         Command::Operate(token, operation) => (token.clone().into(), operation),
         _ => unreachable!("it has no receipt"),
@@ -79,6 +80,9 @@ fn expected(request: &Command) -> (Option<OnceKey>, &'static [&'static str]) {
         Operation::StartChannel(..) => (None, &["channel.started"]),
         Operation::StopChannel(..) => (None, &["channel.stopped"]),
         Operation::Job(action) => for_job(action),
+        Operation::Resume => (None, &["gateway.resumed"]),
+        Operation::Resolve(_) => (None, &["recovery.resolved"]),
+        Operation::RetryTurn(_) => (None, &["turn.resumed"]),
         Operation::Kill(_) => (None, &["subagent.ended"]),
         Operation::RetryDelivery(_) => (None, &["delivery.retried"]),
         Operation::DismissDelivery(_) => (None, &["delivery.dismissed"]),

@@ -20,13 +20,20 @@ pub struct Steps {
     /// By call id.
     tool_results: HashMap<String, Seq>,
     calls_with_effects: HashSet<String>,
+    /// The steps that wait for a runner, and by claim those that have one. Each has its call, if that has effects.
+    queued: HashMap<Seq, Option<String>>,
+    claimed: HashMap<Seq, (Seq, Option<String>)>,
 }
 
 impl Steps {
     pub fn committed(&mut self, Entry { record, content }: &Entry) {
         let seq = record.seq;
         match &record.event {
-            Event::GatewayStarted(_) => (self.recorded, self.awaited) = Default::default(),
+            Event::LogRestored(_) => self.claimed.clear(),
+            Event::GatewayStarted(_) => {
+                (self.recorded, self.queued) = Default::default();
+                self.awaited.retain(|_, step| self.claimed.values().any(|(it, _)| it == step));
+            }
             Event::DeliveryPlanned(planned) if planned.dispatch != Dispatch::Now => {}
             Event::DeliveryPlanned(_)
             | Event::DeliveryStarted(_)
@@ -46,8 +53,29 @@ impl Steps {
                 if let Event::ToolProposed(_) = record.event {
                     self.examining.insert(session.clone(), seq);
                 }
+                // One that no runner has begun may be judged again.
                 let earlier = self.awaited.insert(session.clone(), seq);
+                let earlier = earlier.filter(|step| self.queued.remove(step).is_none());
                 assert_eq!(earlier, None, "{seq} begins while another step is in flight");
+            }
+            Event::StepClaimed(_) => {
+                let step = self.awaited[session];
+                let call = self.queued.remove(&step).filter(|_| record.cause == Some(step));
+                let call = call.unwrap_or_else(|| panic!("{seq} claims a step that is not queued"));
+                self.note_effect(step, call.clone());
+                self.claimed.insert(seq, (step, call));
+            }
+            Event::StepLapsed(lapsed) => {
+                let (step, call) =
+                    self.claimed.remove(&record.cause.unwrap()).expect("it was claimed");
+                assert_eq!(
+                    self.awaited.remove(session),
+                    Some(step),
+                    "{seq} is of a step that is over"
+                );
+                if let Some(call) = call.filter(|_| lapsed.declined) {
+                    self.calls_with_effects.remove(&call);
+                }
             }
             Event::ModelResponded(_) => {
                 assert_eq!(self.awaited.remove(session), record.cause, "{seq} is a stale result");
@@ -74,9 +102,11 @@ impl Steps {
     }
 
     pub fn started(&mut self, work: &Work, log: &Log) {
-        let step = work.step();
+        let (step, is_queued) = (work.step(), matches!(work, Work::Queue(_)));
+        let work = if let Work::Queue(work) = work { work } else { work };
         let kinds: &[&str] = match work {
             Work::Cancel(_) => return,
+            Work::Queue(_) => unreachable!("it is queued once"),
             Work::CallModel(_) => &["model.requested"],
             Work::RunTool(_) | Work::ReadHistory(_) => &["tool.started"],
             Work::Connect(_) => &["channel.connecting"],
@@ -86,10 +116,21 @@ impl Steps {
         let kind = log.get(step).map(|entry| entry.record.event.kind());
         assert!(kind.is_some_and(|kind| kinds.contains(&kind)), "step {step} has no event");
         assert!(self.recorded.remove(&step), "step {step} runs again");
+        let mut effect = None;
         match work {
             Work::CallModel(call) => check_transcript(call, log),
-            Work::RunTool(run) => self.check_tool(run),
+            Work::RunTool(ToolRun { call, .. }) => {
+                let has_result =
+                    self.tool_results.get(&call.id).is_some_and(|result| *result < step);
+                assert!(!has_result, "step {step} repeats a call that has its result");
+                effect = (call.name != READING_TOOL).then(|| call.id.clone());
+            }
             _ => {}
+        }
+        if is_queued {
+            drop(self.queued.insert(step, effect))
+        } else {
+            self.note_effect(step, effect)
         }
     }
 
@@ -97,11 +138,9 @@ impl Steps {
         assert_eq!(self.recorded.first(), None, "a step is recorded and never started");
     }
 
-    fn check_tool(&mut self, ToolRun { step, call, .. }: &ToolRun) {
-        let has_result = self.tool_results.get(&call.id).is_some_and(|result| result < step);
-        assert!(!has_result, "step {step} repeats a call that has its result");
-        let is_safe = call.name == READING_TOOL || self.calls_with_effects.insert(call.id.clone());
-        assert!(is_safe, "step {step} repeats a call with side effects");
+    fn note_effect(&mut self, step: Seq, call: Option<String>) {
+        let is_new = call.is_none_or(|call| self.calls_with_effects.insert(call));
+        assert!(is_new, "step {step} repeats a call with side effects");
     }
 }
 

@@ -7,6 +7,7 @@ use clawtrail_schemas::config::Config;
 use clawtrail_schemas::events::{Lane, Purpose};
 use clawtrail_schemas::{AgentId, Event, Record, Seq, SessionKey, Timestamp};
 
+use super::pauses::Pauses;
 use super::runs::Runs;
 
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct Turns {
     deferred: BTreeMap<Seq, SessionKey>,
     /// Those of them whose heartbeat is queued, so that a stop drops them with it.
     called_for: BTreeSet<Seq>,
+    paused_at: Option<Timestamp>,
 }
 
 struct Input {
@@ -39,12 +41,7 @@ struct Turn {
 impl Turns {
     pub fn committed(&mut self, record: &Record, config: &Config) {
         let seq = record.seq;
-        if let Event::GatewayStarted(started) = &record.event {
-            let downtime = Duration::from_millis(started.downtime_ms);
-            for turn in self.running.values_mut().filter(|turn| turn.parked.is_none()) {
-                turn.deadline = turn.deadline + downtime;
-            }
-        }
+        self.make_up_for_lost_time(record);
         let Some(session) = &record.session else { return };
         self.follow_approval(session, record, config);
         let is_in_turn = self.running.contains_key(session);
@@ -112,9 +109,10 @@ impl Turns {
         }
     }
 
-    pub fn round_is_over(&self, now: Timestamp, config: &Config, runs: &Runs) {
-        for turn in self.running.values() {
+    pub fn round_is_over(&self, now: Timestamp, config: &Config, runs: &Runs, pauses: &Pauses) {
+        for (session, turn) in &self.running {
             match turn.parked {
+                None if pauses.may_be_held_back(session) => {}
                 None => assert!(turn.deadline > now, "turn {} outlives its deadline", turn.id),
                 Some((_, true)) => {
                     assert!(!self.has_room(turn.lane, config), "turn {} does not go on", turn.id)
@@ -144,6 +142,18 @@ impl Turns {
         assert_eq!(unread, None, "a deferred errand is never read");
     }
 
+    fn make_up_for_lost_time(&mut self, record: &Record) {
+        let lost = match (&record.event, self.paused_at) {
+            (Event::GatewayStarted(started), None) => Duration::from_millis(started.downtime_ms),
+            (Event::GatewayPaused(_), _) => return self.paused_at = Some(record.at),
+            (Event::GatewayResumed(_), _) => record.at.since(self.paused_at.take().unwrap()),
+            _ => return,
+        };
+        for turn in self.running.values_mut().filter(|turn| turn.parked.is_none()) {
+            turn.deadline = turn.deadline + lost;
+        }
+    }
+
     fn has_room(&self, lane: Lane, config: &Config) -> bool {
         let width = match lane {
             Lane::Cron => config.cron.max_concurrent_runs,
@@ -159,7 +169,15 @@ impl Turns {
         let has_room = self.has_room(lane, config);
         let turn = self.running.get_mut(session).unwrap();
         match (&record.event, parked) {
-            (Event::ApprovalRequested(_), _) => turn.parked = Some((record.at, false)),
+            (Event::ApprovalRequested(_) | Event::TurnParked(_), _) => {
+                turn.parked = Some((record.at, false))
+            }
+            // An operator's word, and a restore, do not wait for a slot.
+            (Event::TurnResumed(_) | Event::ToolFinished(_), Some((since, is_answered)))
+                if is_answered || record.actor.is_some() =>
+            {
+                (turn.parked, turn.deadline) = (None, turn.deadline + record.at.since(since));
+            }
             (Event::ApprovalResolved(_), Some((since, _))) => turn.parked = Some((since, true)),
             (Event::ToolProposed(_) | Event::ToolRefused(_), Some((since, is_answered))) => {
                 assert!(is_answered && has_room, "{} goes on too soon", record.seq);

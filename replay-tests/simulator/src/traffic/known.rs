@@ -23,6 +23,8 @@ pub struct Known {
     pub tracked: Vec<(Seq, Seq)>,
     pub tokens: Vec<TokenName>,
     pub jobs: Vec<JobId>,
+    /// Parked turns, and outcomes that may be unknown.
+    pub unresolved: Vec<Seq>,
 }
 
 impl Known {
@@ -45,6 +47,9 @@ impl Known {
             (Event::ApprovalRequested(requested), _) => self.approvals.push(requested.id.clone()),
             (Event::DeliverySent(sent), _) if sent.tracking_id.is_some() => {
                 self.tracked.push((record.seq, sent.delivery))
+            }
+            (Event::TurnParked(_) | Event::LogRestored(_) | Event::DeliveryInterrupted(_), _) => {
+                self.unresolved.push(record.seq)
             }
             (Event::TokenIssued(issued), _) => self.tokens.push(issued.name.clone()),
             _ => {}

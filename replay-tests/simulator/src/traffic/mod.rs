@@ -6,11 +6,13 @@ mod known;
 mod messages;
 mod operations;
 mod results;
+mod runners;
 
 use clawtrail_core::{Command, Work};
 use clawtrail_schemas::Record;
 
 use self::known::Known;
+use self::runners::Runners;
 use crate::dice::Dice;
 use crate::log::Log;
 
@@ -18,6 +20,7 @@ pub struct Traffic {
     known: Known,
     habits: Habits,
     in_flight: Vec<Work>,
+    runners: Runners,
     /// Steps that have reported, were cancelled or were cut off, and may report all the same.
     over: Vec<Work>,
     requests: Vec<Command>,
@@ -54,6 +57,7 @@ impl Traffic {
             known: Known::default(),
             habits,
             in_flight: Vec::new(),
+            runners: Runners::default(),
             over: Vec::new(),
             requests: Vec::new(),
             unacknowledged: Vec::new(),
@@ -79,6 +83,13 @@ impl Traffic {
             self.over.push(work);
             return result;
         }
+        if let Some(command) = self.runners.draw(dice) {
+            return command;
+        }
+        // A runner repeats its result until that is committed.
+        if let Some(work) = dice.maybe(self.habits.results, &self.runners.claimed) {
+            return results::draw(dice, &work, &self.known, &self.habits, log);
+        }
         let key = (self.requests.len() as u64).into();
         let request = if let Some(answer) = answers::draw(dice, &key, &self.known) {
             answer
@@ -96,19 +107,24 @@ impl Traffic {
     }
 
     pub fn finish_everything(&mut self, log: &Log) -> Vec<Command> {
-        let results = self.in_flight.drain(..).map(|work| results::success(&work, log));
-        results.chain(self.unacknowledged.drain(..)).collect()
+        let steps = self.in_flight.drain(..).chain(self.runners.claimed.drain(..));
+        let mut commands: Vec<_> = steps.map(|work| results::success(&work, log)).collect();
+        commands.extend(self.runners.claim_all().chain(self.unacknowledged.drain(..)));
+        commands
     }
 
     pub fn notice(&mut self, record: &Record) {
         self.known.notice(record);
+        self.over.extend(self.runners.notice(record));
     }
 
     pub fn start(&mut self, work: Work) {
         match work {
             Work::Cancel(step) => {
                 self.over.extend(self.in_flight.extract_if(.., |work| work.step() == step));
+                self.over.extend(self.runners.cancel(step));
             }
+            Work::Queue(work) => self.runners.queued.push(*work),
             work => self.in_flight.push(work),
         }
     }

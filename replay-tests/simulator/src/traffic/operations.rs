@@ -26,7 +26,7 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
         let transcript = log.session(&session, seq.previous()).transcript.passages;
         Some(Checkpoint { session, seq, transcript })
     };
-    Some(match dice.roll(0..=23) {
+    Some(match dice.roll(0..=26) {
         0 => Operation::Stop(known.target(dice)),
         1 => Operation::Reset(known.target(dice)),
         2 | 3 => Operation::Kill(dice.any(recent(&known.runs))?.1),
@@ -78,6 +78,8 @@ fn try_draw(dice: &mut Dice, key: ExternalId, known: &Known, log: &Log) -> Optio
                 copies: Vec::new(),
             })
         }
+        23 => Operation::Resolve(dice.maybe(80, recent(&known.unresolved))),
+        24 | 25 => Operation::RetryTurn(dice.any(recent(&known.unresolved))?),
         _ => Operation::RevokePairing(dice.any(&known.pairings)?.sender),
     })
 }

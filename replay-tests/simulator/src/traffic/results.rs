@@ -59,7 +59,7 @@ pub fn success(work: &Work, log: &Log) -> Command {
             let news = ChannelNews::Connected { identity: 1_u64.into() };
             Command::Channel { account, step, news }
         }
-        Work::Cancel(_) => unreachable!("a cancel has no result"),
+        Work::Cancel(_) | Work::Queue(_) => unreachable!("it has no result"),
     }
 }
 

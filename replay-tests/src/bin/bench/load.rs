@@ -61,6 +61,10 @@ impl Load {
         self.0.lock().unwrap().latencies.push(request.began.elapsed());
     }
 
+    pub fn finished(&self) -> u64 {
+        self.0.lock().unwrap().latencies.len() as u64
+    }
+
     /// Watches `clients`, which never end unless they fail.
     pub async fn measure(&self, run: Run, site: &Site, mut clients: JoinSet<()>) -> Outcome {
         tokio::select! {

@@ -1,18 +1,21 @@
 //! Times clawtrail and Restate on the same work. `docs/performance.md` gives the method.
 
 mod audit;
-mod cpu;
+mod fleet;
 mod history;
 mod jobs;
 mod load;
 mod over_http;
 mod over_rpc;
+mod overload;
 mod peer;
 mod routes;
 mod single;
+mod soak;
 mod tools;
 
 use clap::{Parser, ValueEnum};
+use clawtrail_replay_tests::cpu;
 
 use self::load::Outcome;
 
@@ -48,6 +51,15 @@ struct Options {
     /// Time the auditor's commands instead, on a log of so many events
     #[arg(long, value_name = "EVENTS", num_args = 0..=1, default_missing_value = "1000000")]
     audit: Option<u64>,
+    /// Time one runner against four, and a standby's takeovers, instead
+    #[arg(long)]
+    fleet: bool,
+    /// Watch the gateway's memory over so many turns instead
+    #[arg(long, value_name = "TURNS", num_args = 0..=1, default_missing_value = "1000000")]
+    soak: Option<u64>,
+    /// Offer ten times the load that can be served instead
+    #[arg(long)]
+    overload: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
@@ -81,23 +93,21 @@ fn name(value: impl ValueEnum) -> String {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let Options { workloads, subjects, clients, seconds, routes, history, tools, jobs, audit } =
-        Options::parse();
-    if routes {
-        return routes::run();
+    let options = Options::parse();
+    match options {
+        Options { routes: true, .. } => routes::run(),
+        Options { history: true, .. } => history::run().await,
+        Options { tools: true, .. } => tools::run().await,
+        Options { jobs: Some(count), .. } => jobs::run(count).await,
+        Options { audit: Some(events), .. } => audit::run(events).await,
+        Options { fleet: true, seconds, .. } => fleet::run(seconds).await,
+        Options { soak: Some(turns), .. } => soak::run(turns).await,
+        Options { overload: true, seconds, .. } => overload::run(seconds).await,
+        _ => compare(options).await,
     }
-    if history {
-        return history::run().await;
-    }
-    if tools {
-        return tools::run().await;
-    }
-    if let Some(count) = jobs {
-        return jobs::run(count).await;
-    }
-    if let Some(events) = audit {
-        return audit::run(events).await;
-    }
+}
+
+async fn compare(Options { workloads, subjects, clients, seconds, .. }: Options) {
     let mut results = Vec::new();
     for &workload in &workloads {
         for &subject in &subjects {

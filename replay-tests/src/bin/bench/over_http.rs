@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::future::ready;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use clawtrail_replay_tests::fakes::{Chat, Delivered, FakeModel, FakeReceiver};
+use clawtrail_replay_tests::fakes::{Answer, Chat, Delivered, FakeModel, FakeReceiver};
 use clawtrail_replay_tests::{HOOK_TOKEN, Site};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -15,28 +16,57 @@ use crate::{Run, Workload};
 /// By session. Two requests to one session are answered in order.
 type Waiting = Arc<Mutex<HashMap<String, Vec<oneshot::Sender<String>>>>>;
 
+/// A gateway, not yet started, between a model server and a receiver.
+pub struct Bench {
+    pub site: Site,
+    waiting: Waiting,
+    _servers: (FakeModel, FakeReceiver),
+}
+
 pub async fn run(run: Run) -> Outcome {
     let script = if run.workload == Workload::Turn { Chat::echo } else { Chat::delegate };
-    let model = FakeModel::start(move |chat| ready(script(&chat))).await;
-    model.set_caching(false);
-    let waiting = Waiting::default();
-    let receiver = FakeReceiver::start({
-        let waiting = waiting.clone();
-        move |delivered| {
-            hand_over(&waiting, delivered);
-            ready(200)
-        }
-    })
-    .await;
-    let mut site = Site::wired(model.address, receiver.address);
-    site.start().await;
+    let mut bench = Bench::new(script, Duration::ZERO).await;
+    bench.site.start().await;
+    bench.measure(run).await
+}
 
-    let (load, mut clients) = (Load::default(), JoinSet::new());
-    let url: reqwest::Url = site.url("/channels/webhook/default").parse().unwrap();
-    for _ in 0..run.clients {
-        clients.spawn(keep_busy(site.http.clone(), url.clone(), load.clone(), waiting.clone()));
+pub async fn model(script: fn(&Chat) -> Answer, takes: Duration) -> FakeModel {
+    let model = FakeModel::start(move |chat| async move {
+        // Even a sleep of no length waits for the timer's next tick.
+        if !takes.is_zero() {
+            tokio::time::sleep(takes).await;
+        }
+        script(&chat)
+    });
+    let model = model.await;
+    model.set_caching(false);
+    model
+}
+
+impl Bench {
+    pub async fn new(script: fn(&Chat) -> Answer, model_takes: Duration) -> Self {
+        let (model, waiting) = (model(script, model_takes).await, Waiting::default());
+        let receiver = FakeReceiver::start({
+            let waiting = waiting.clone();
+            move |delivered| {
+                hand_over(&waiting, delivered);
+                ready(200)
+            }
+        })
+        .await;
+        let site = Site::wired(model.address, receiver.address);
+        Self { site, waiting, _servers: (model, receiver) }
     }
-    load.measure(run, &site, clients).await
+
+    pub async fn measure(&self, run: Run) -> Outcome {
+        let Self { site, waiting, .. } = self;
+        let (load, mut clients) = (Load::default(), JoinSet::new());
+        let url: reqwest::Url = site.url("/channels/webhook/default").parse().unwrap();
+        for _ in 0..run.clients {
+            clients.spawn(keep_busy(site.http.clone(), url.clone(), load.clone(), waiting.clone()));
+        }
+        load.measure(run, site, clients).await
+    }
 }
 
 fn hand_over(waiting: &Waiting, Delivered { to, text, .. }: Delivered) {

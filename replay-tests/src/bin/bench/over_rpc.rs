@@ -43,8 +43,8 @@ pub async fn run(run: Run) -> Outcome {
     load.measure(run, &site, clients).await
 }
 
-/// Keeps a gateway busy until its log has reached this position.
-pub async fn fill(site: &Site, until: Seq) {
+/// Keeps a gateway busy until its log has reached this position. Returns how many turns that took.
+pub async fn fill(site: &Site, until: Seq) -> u64 {
     let (load, mut clients) = (Load::numbered_from(site.status().await.head.0), JoinSet::new());
     for _ in 0..64 {
         clients.spawn(keep_busy(site.address, load.clone(), 1));
@@ -54,6 +54,7 @@ pub async fn fill(site: &Site, until: Seq) {
     }
     clients.shutdown().await;
     site.settle().await;
+    load.finished()
 }
 
 async fn keep_busy(gateway: SocketAddr, load: Load, in_flight: usize) {

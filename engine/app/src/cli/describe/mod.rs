@@ -23,6 +23,7 @@ use chrono::Local;
 use clawtrail_schemas::events::{
     CooldownContinued, CooldownReset, GatewayStarted, LiveWork, PreviousRun, TokenScope, code,
 };
+use clawtrail_schemas::rpc::EventSummary;
 use clawtrail_schemas::{Actor, Address, Event, Record, Seq, Timestamp};
 
 const LISTED_EVENTS_MAX: usize = 5;
@@ -35,6 +36,11 @@ pub(crate) fn event(record: &Record) -> String {
         Some(Actor::Token(name)) if !is_message => format!("{}, by {name}", what_happened(record)),
         _ => what_happened(record),
     }
+}
+
+pub(crate) fn summary(record: &Record) -> EventSummary {
+    let (kind, session) = (record.event.kind().to_owned(), record.session.clone());
+    EventSummary { seq: record.seq, at: record.at, kind, session, summary: event(record) }
 }
 
 fn what_happened(record: &Record) -> String {
@@ -56,6 +62,15 @@ fn what_happened(record: &Record) -> String {
         Event::PromptDefined(_) => "a new system prompt is recorded".to_owned(),
         Event::GatewayStarted(started) => format!("the gateway {}", start(started)),
         Event::GatewayStopped(_) => "the gateway stopped in good order".to_owned(),
+        Event::GatewayPaused(_) => {
+            "the gateway is paused: it records input, and does not act".to_owned()
+        }
+        Event::GatewayResumed(_) => "the gateway goes to work".to_owned(),
+        Event::LogRestored(it) => format!(
+            "the log was restored from a backup: it had reached event {}, and all after {} is lost",
+            it.lost_through, it.shared_through
+        ),
+        Event::RecoveryResolved(resolved) => format!("event {} has been dealt with", resolved.item),
         Event::TokenIssued(issued) => format!("{} may {}", issued.name, scopes(&issued.scopes)),
         Event::TokenRevoked(revoked) => format!("{} is revoked", revoked.name),
 
@@ -124,6 +139,18 @@ fn what_happened(record: &Record) -> String {
         }
         Event::TurnStarted(started) => work::turn_started(record, started),
         Event::TurnSteered(_) => format!("the running turn also reads {}", work::read_by(record)),
+        Event::TurnParked(it) => format!(
+            "the turn is parked, as it has met {} crashes with no progress, the last {} of them alone",
+            it.crashes, it.alone
+        ),
+        Event::TurnResumed(_) => "the parked turn may try again".to_owned(),
+        Event::StepClaimed(claimed) => format!("runner {} takes the step", claimed.runner),
+        Event::StepLapsed(it) if it.declined => {
+            format!("runner {} leaves the step undone", it.runner)
+        }
+        Event::StepLapsed(it) => {
+            format!("runner {} has fallen silent, and loses the step", it.runner)
+        }
         Event::TurnEnded(ended) => work::turn_ended(record, ended),
         Event::ToolProposed(proposed) => format!("the command for {} is read", proposed.tool),
         Event::ToolRefused(refused) => {
@@ -232,7 +259,8 @@ fn what_happened(record: &Record) -> String {
 pub(super) fn start(started: &GatewayStarted) -> String {
     let replayed = count(started.replayed, "event", "events");
     format!(
-        "started {}; replayed {replayed} and found {}",
+        "{} {}; replayed {replayed} and found {}",
+        if started.standby { "took over" } else { "started" },
         previous_run(started.after),
         live_work(&started.found)
     )

@@ -5,17 +5,18 @@ pub(super) mod channels;
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
 pub(super) mod cron;
-mod state;
+pub(super) mod state;
 pub(super) mod tokens;
 mod usage;
 pub(super) mod why;
+pub(super) mod workload;
 
 use std::io;
 
 use clawtrail_schemas::events::{PairedSender, code};
 use clawtrail_schemas::rpc::{
-    CompactionTrouble, DeliveryView, Listing, PairingStatus, PairingView, RunView, SessionSummary,
-    SessionView,
+    CompactionTrouble, DeliveryView, EventSummary, Listing, PairingStatus, PairingView, RunView,
+    SessionSummary, SessionView,
 };
 use serde::Serialize;
 
@@ -49,6 +50,9 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Jobs(jobs) => list(jobs, json, "jobs", cron::line),
         Report::JobRuns(runs) => list(runs, json, "runs", cron::run_line),
         Report::Tokens(named) => list(named, json, "named tokens", tokens::line),
+        Report::Unresolved(items) => {
+            list(items, json, "parked turns or unknown outcomes", summary_line)
+        }
         Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
         Report::Why(why) => why::lines(why).iter().try_for_each(say),
@@ -78,6 +82,11 @@ fn list<'a, Item: Serialize>(
         remark(&format!("there are no {what}"));
     }
     Ok(())
+}
+
+pub(super) fn summary_line(EventSummary { seq, session, summary, .. }: &EventSummary) -> String {
+    let session = session.as_ref().map(|key| format!("{key}: ")).unwrap_or_default();
+    format!("{session}{summary} (event {seq})")
 }
 
 fn session_line(session: &SessionSummary) -> String {

@@ -55,13 +55,15 @@ fn work_line(session: &SessionWork, now: Timestamp) -> String {
     format!("{}  {}", session.session_key, Vec::from_iter(turn.into_iter().chain(queue)).join("; "))
 }
 
-fn turn_line(turn: &TurnView, now: Timestamp) -> String {
+pub(in crate::cli) fn turn_line(turn: &TurnView, now: Timestamp) -> String {
     let step = match (turn.step, &turn.model) {
         (TurnStep::CallingModel, Some(model)) => format!("waits for {model}"),
         (TurnStep::NeedsModel | TurnStep::CallingModel, _) => "needs a model".to_owned(),
         (TurnStep::NeedsTool, _) => "is about to run a tool".to_owned(),
         (TurnStep::RunningTool, _) => "waits for a tool".to_owned(),
         (TurnStep::AwaitingApproval, _) => "waits for approval".to_owned(),
+        (TurnStep::AwaitingRunner, _) => "waits for a runner".to_owned(),
+        (TurnStep::Parked, _) => "is parked".to_owned(),
         (TurnStep::Answered, _) => "has its answer".to_owned(),
     };
     let purpose = if turn.compacting { ", to compact" } else { "" };

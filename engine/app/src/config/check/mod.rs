@@ -36,6 +36,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     automation::check(config, report);
     check_resets(&config.session, report);
     check_nats(&config.clawtrail.nats, report);
+    check_runners(config, report);
 }
 
 fn check_resets(session: &Session, report: &mut Report) {
@@ -58,7 +59,31 @@ fn check_resets(session: &Session, report: &mut Report) {
     }
 }
 
+fn check_runners(config: &Config, report: &mut Report) {
+    let (runners, key) = (&config.clawtrail.runners, Key::new("clawtrail.runners"));
+    for (index, agent) in runners.tools.iter().enumerate() {
+        agents::check_in_roster(&config.agents, agent, &key.join("tools").join(index), report);
+    }
+    if runners.claim_seconds.get() < 2 {
+        let fault = Fault::error("a runner that is well would lose its steps", "use 2 or more");
+        report.add(&key.join("claimSeconds"), fault);
+    }
+}
+
 fn check_nats(nats: &Nats, report: &mut Report) {
+    if nats.replicas.get() > 5 {
+        report.add(
+            &Key::new("clawtrail.nats.replicas"),
+            Fault::error("NATS would refuse it", "use 1, 3 or 5"),
+        );
+    }
+    if (1..1 << 20).contains(&nats.max_bytes) {
+        let fault = Fault::error(
+            "one event may not fit in so few bytes",
+            "use 1048576 or more, or 0 for no limit",
+        );
+        report.add(&Key::new("clawtrail.nats.maxBytes"), fault);
+    }
     if !is_token(&nats.stream) {
         let cure = "use only letters, digits, `-` and `_`";
         report.add(&Key::new("clawtrail.nats.stream"), Fault::error("NATS would refuse it", cure));

@@ -17,8 +17,8 @@ use clawtrail_schemas::events::HookRefusal;
 use clawtrail_sdk::{Accepted, SubmitError, bearer_token};
 use serde_json::json;
 
-use super::Shared;
-use super::http::{Refusal, read_body};
+use super::http::{Refusal, TOO_MANY_FAILURES, too_many};
+use super::{Shared, body};
 
 const TOKEN_HEADER: &str = "x-openclaw-token";
 /// For a caller who is told that too much is waiting.
@@ -39,10 +39,7 @@ pub(super) async fn receive(
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     if let Some(wait) = shared.hook_failures.wait_of(peer) {
-        return Ok(too_many(
-            wait,
-            "too many wrong tokens have come from this address; mend the token and wait",
-        ));
+        return Ok(too_many(wait, TOO_MANY_FAILURES));
     }
     check_token(hooks, &head).inspect_err(|_| shared.hook_failures.note_failure(peer))?;
     if head.method != Method::POST {
@@ -50,7 +47,8 @@ pub(super) async fn receive(
             Refusal(StatusCode::METHOD_NOT_ALLOWED, "nothing was accepted; use POST".into());
         return Ok(([(header::ALLOW, "POST")], refusal).into_response());
     }
-    let request = read_body(head, body, hooks.max_body_bytes.get() as usize).await?;
+    let bytes_max = hooks.max_body_bytes.get() as usize;
+    let (request, _share) = body::read(&shared.budget, head, body, bytes_max).await?;
     let hook = request::read(hooks, name, &request)?;
     let status = |error: &SubmitError| match error {
         SubmitError::TooLong => StatusCode::PAYLOAD_TOO_LARGE,
@@ -59,7 +57,7 @@ pub(super) async fn receive(
     };
     match shared.writer.ask(Command::Hook(hook.into())).await {
         Ok(accepted) => Ok(answer(shared, accepted).await),
-        Err(SubmitError::Dropped { .. }) => {
+        Err(SubmitError::Dropped { .. } | SubmitError::Busy) => {
             Ok(too_many(RETRY_AFTER, &HookRefusal::QueueFull.to_string()))
         }
         Err(error) => Err(Refusal(status(&error), error.to_string())),
@@ -87,10 +85,4 @@ async fn answer(shared: &Shared, Accepted { seq, duplicate }: Accepted) -> Respo
     let (run_id, session) = record.map(|it| (it.id, it.session)).unzip();
     let answer = json!({ "ok": true, "runId": run_id, "sessionKey": session, "seq": seq, "duplicate": duplicate });
     Json(answer).into_response()
-}
-
-fn too_many(wait: Duration, why: &str) -> Response {
-    let refusal =
-        Refusal(StatusCode::TOO_MANY_REQUESTS, format!("nothing was accepted, because {why}"));
-    ([(header::RETRY_AFTER, wait.as_secs().max(1).to_string())], refusal).into_response()
 }

@@ -36,6 +36,15 @@ pub(super) enum Method {
     Planned(Box<Plan>),
 }
 
+impl Method {
+    pub fn waits_for_news(&self) -> bool {
+        match self {
+            Self::Own(own) => matches!(own, Own::AgentWait | Own::SubscribeToSessions),
+            Self::Planned(plan) => matches!(**plan, Plan::Wait { .. }),
+        }
+    }
+}
+
 pub(super) fn find(call: &Call) -> Result<(Method, Permission), Failure> {
     if let Some((_, own, permission)) = OWN.into_iter().find(|(name, ..)| *name == call.method) {
         return Ok((Method::Own(own), permission));

@@ -32,12 +32,17 @@ use self::events::Subscription;
 use self::method::{Method, Own};
 use self::outbox::Outbox;
 use super::Shared;
-use super::http::BODY_BYTES_MAX;
+use super::http::TOO_MANY_FAILURES;
+use super::limits::{BODY_BYTES_MAX, check_shape};
+use super::listen::Peer;
 use crate::clock;
 use crate::log::LogError;
+use crate::writer::Role;
 
 const HANDSHAKE_WAIT: Duration = Duration::from_secs(15);
-const HANDSHAKE_BYTES_MAX: usize = 64 * 1024;
+const HANDSHAKE_BYTES_MAX: usize = 16 * 1024;
+/// The library reads so far past the end of a frame, and refuses one that is too long itself.
+const READ_AHEAD_BYTES: usize = 16 * 1024;
 const TICK: Duration = Duration::from_secs(30);
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
@@ -72,8 +77,9 @@ struct Connection {
     events: Subscription,
 }
 
-pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
-    let (mut sink, frames) = socket.split();
+pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>, peer: Peer) {
+    let (mut sink, stream) = socket.split();
+    let frames = Frames { stream, peer };
     let (outbox, mut outgoing) = Outbox::new();
     {
         let mut writing = std::pin::pin!(outgoing.write_to(&mut sink));
@@ -86,9 +92,10 @@ pub(super) async fn serve(socket: WebSocket, shared: Arc<Shared>) {
     let _ = timeout(CLOSE_WAIT, sink.close()).await;
 }
 
-async fn read(mut frames: SplitStream<WebSocket>, shared: Arc<Shared>, outbox: &Outbox) {
-    let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, next_frame(&mut frames)).await else { return };
-    let Some(caller) = handshake(&first, shared, outbox) else { return };
+async fn read(mut frames: Frames, shared: Arc<Shared>, outbox: &Outbox) {
+    frames.peer.meter.expect(HANDSHAKE_BYTES_MAX + READ_AHEAD_BYTES);
+    let Ok(Some(first)) = timeout(HANDSHAKE_WAIT, frames.next(outbox)).await else { return };
+    let Some(caller) = handshake(&first, shared, &frames.peer, outbox) else { return };
     if caller.check(Permission::APPROVE).is_ok() {
         let Shared { runs, log, .. } = &*caller.shared;
         // Nothing else waits yet on a new connection, so there is room.
@@ -103,18 +110,22 @@ async fn read(mut frames: SplitStream<WebSocket>, shared: Arc<Shared>, outbox: &
     tokio::select! {
         biased;
         () = caller.revoked() => outbox.push("revoked", json!({ "name": caller.name })),
-        () = caller.shared.writer.stopped() => outbox.push("shutdown", json!({})),
+        () = caller.shared.writer.gone() => outbox.push("shutdown", json!({})),
         () = tick(outbox) => {}
         () = connection.take_requests(frames) => {}
     }
 }
 
-fn handshake(frame: &[u8], shared: Arc<Shared>, outbox: &Outbox) -> Option<Caller> {
+fn handshake(frame: &[u8], shared: Arc<Shared>, peer: &Peer, outbox: &Outbox) -> Option<Caller> {
     let frame = Some(frame).filter(|frame| frame.len() <= HANDSHAKE_BYTES_MAX)?;
     let call = serde_json::from_slice::<Call>(frame).ok()?;
     let caller = match params::<ConnectParams>(&call) {
         Ok(params) if call.method == method::CONNECT => {
-            Caller::identify(shared, &params.auth.token)
+            let caller = Caller::identify(shared.clone(), &params.auth.token);
+            match shared.login_failures.judge(peer.address, caller.is_ok()) {
+                Some(_) => Err(Failure { message: TOO_MANY_FAILURES.to_owned(), retryable: true }),
+                None => caller,
+            }
         }
         _ => Err(Failure::invalid(
             r#"the first request must be `connect`, with params {"auth": {"token": "..."}}"#,
@@ -133,10 +144,10 @@ fn handshake(frame: &[u8], shared: Arc<Shared>, outbox: &Outbox) -> Option<Calle
 }
 
 impl Connection {
-    async fn take_requests(mut self, mut frames: SplitStream<WebSocket>) {
+    async fn take_requests(mut self, mut frames: Frames) {
         loop {
             tokio::select! {
-                frame = next_frame(&mut frames) => match frame {
+                frame = frames.next(&self.outbox) => match frame {
                     Some(frame) => self.handle(&frame).await,
                     None => return,
                 },
@@ -164,6 +175,11 @@ impl Connection {
     async fn dispatch(&mut self, call: Call<'_>) -> Result<(), Failure> {
         let (method, permission) = method::find(&call)?;
         self.caller.check(permission)?;
+        if method.waits_for_news() && self.caller.shared.writer.progress().role == Role::Standby {
+            let message =
+                "this gateway is a standby, and hears of no run; ask the active one".to_owned();
+            return Err(Failure { message, retryable: true });
+        }
         let (caller, outbox) = (self.caller.clone(), self.outbox.clone());
         match method {
             Method::Planned(plan) => {
@@ -204,14 +220,34 @@ impl Connection {
     }
 }
 
-async fn next_frame(frames: &mut SplitStream<WebSocket>) -> Option<bytes::Bytes> {
-    loop {
-        match frames.next().await?.ok()? {
-            Message::Text(text) => return Some(text.into()),
-            Message::Binary(bytes) => return Some(bytes),
-            Message::Close(_) => return None,
-            Message::Ping(_) | Message::Pong(_) => {}
-        }
+struct Frames {
+    stream: SplitStream<WebSocket>,
+    peer: Peer,
+}
+
+impl Frames {
+    /// `None` at the end, and at a frame that is past a limit, of which the client is told.
+    async fn next(&mut self, outbox: &Outbox) -> Option<bytes::Bytes> {
+        let problem = loop {
+            let frame: bytes::Bytes = match self.stream.next().await? {
+                Ok(Message::Text(text)) => text.into(),
+                Ok(Message::Binary(bytes)) => bytes,
+                Ok(Message::Close(_)) => return None,
+                Ok(Message::Ping(payload) | Message::Pong(payload)) => {
+                    self.peer.meter.pass_over_ping(&payload);
+                    continue;
+                }
+                Err(error) => break error.to_string(),
+            };
+            self.peer.meter.expect(BODY_BYTES_MAX + READ_AHEAD_BYTES);
+            match check_shape(&frame) {
+                Ok(()) => return Some(frame),
+                Err(problem) => break format!("it {problem}"),
+            }
+        };
+        let error = format!("a frame was refused, and nothing in it was done: {problem}");
+        outbox.push("error", json!({ "error": error }));
+        None
     }
 }
 

@@ -17,12 +17,13 @@ use crate::gateway::Shared;
 use crate::operations::cron::{self, Definition};
 use crate::operations::{
     self, Approvals, Channels, Cooldowns, Cron, Deliveries, EraseMethod, Noun, OperationError,
-    Pairing, Plan, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
+    Pairing, Plan, Recovery, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 13] = [
+const NOUNS: [(&[&str], Planner); 14] = [
+    (Recovery::METHODS, plan_as::<Recovery>),
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
     (Deliveries::METHODS, plan_as::<Deliveries>),

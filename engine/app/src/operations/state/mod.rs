@@ -2,6 +2,8 @@
 
 mod work;
 
+pub(crate) use work::turn as turn_view;
+
 use clawtrail_projections::{BoundConversation, State};
 use clawtrail_schemas::rpc::{ConversationView, Listing, SessionView, StateView};
 use clawtrail_schemas::{AgentId, PassageKind, Seq, Timestamp};

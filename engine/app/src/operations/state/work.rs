@@ -1,6 +1,6 @@
 //! The sessions that have a turn or a queue.
 
-use clawtrail_projections::{Input, InputKind, Lanes, SessionLane, Step, Turn};
+use clawtrail_projections::{Holder, Input, InputKind, Lanes, SessionLane, Step, Turn};
 use clawtrail_schemas::SessionKey;
 use clawtrail_schemas::rpc::{Listing, QueuedInput, QueuedKind, SessionWork, TurnStep, TurnView};
 
@@ -22,7 +22,7 @@ fn session((key, lane): (&SessionKey, &SessionLane)) -> SessionWork {
     }
 }
 
-fn turn(turn: &Turn) -> TurnView {
+pub(crate) fn turn(turn: &Turn) -> TurnView {
     TurnView {
         id: turn.id,
         message: turn.origin.message,
@@ -30,6 +30,8 @@ fn turn(turn: &Turn) -> TurnView {
         started_at: turn.started_at,
         deadline: turn.deadline,
         step: match turn.step {
+            _ if turn.crashes.parked.is_some() => TurnStep::Parked,
+            _ if turn.is_in_flight() && turn.holder == Holder::Queue => TurnStep::AwaitingRunner,
             Step::NeedsModel { .. } => TurnStep::NeedsModel,
             Step::Model => TurnStep::CallingModel,
             Step::NeedsTool(_) | Step::Examining(_) => TurnStep::NeedsTool,
