@@ -109,6 +109,12 @@ async fn every_oversized_input_at_once_leaves_the_gateway_well_under_512_mb() {
     for _ in 0..20 {
         let mut socket = TcpStream::connect(rig.site.address).await.unwrap();
         socket.write_all(head.as_bytes()).await.unwrap();
+        hoarders.push(socket);
+    }
+    assert_eq!(rig.hook().post(chunk.clone()).await.unwrap().0, 400, "headers alone hold nothing");
+    for _ in 0..20 {
+        let mut socket = TcpStream::connect(rig.site.address).await.unwrap();
+        socket.write_all(head.as_bytes()).await.unwrap();
         socket.write_all(&chunk).await.unwrap();
         hoarders.push(socket);
     }

@@ -61,8 +61,16 @@ async fn another_logs_stream_is_left_alone_and_a_name_of_its_own_is_the_cure() {
     let url = std::fs::read_to_string(first.state_dir().join("nats/url")).unwrap();
     first.settle().await;
     second.variables.insert("CLAWTRAIL_NATS_URL", url);
+    let refused = second.run(&["serve", "--listen", &second.address.to_string()]).await;
+    assert!(refused.code != 0 && refused.err.contains("another database"), "{refused:?}");
+
+    // With the first one down only its stream tells, and its runners must still be left alone.
+    first.kill();
+    second.config["clawtrail"]["runners"] = serde_json::json!({ "models": true });
     second.start().await;
     assert!(relay_problem(&second).await.contains("clawtrail.nats.stream"));
+    assert!(jetstream(&first).await.get_stream("CLAWTRAIL_STEPS").await.is_err());
+    first.start().await;
 
     second.kill();
     second.config["clawtrail"]["nats"] =

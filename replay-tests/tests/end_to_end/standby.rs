@@ -3,11 +3,13 @@
 use std::fs;
 use std::process::Command;
 
+use clawtrail::log::LogError;
 use clawtrail_replay_tests::cluster::{Nats, Postgres, Process, fresh_address, hand_to_postgres};
 use clawtrail_replay_tests::fakes::Chat;
 use clawtrail_replay_tests::{Site, until};
 use rustix::process::Signal;
 use serde_json::json;
+use sqlx::Executor;
 
 use crate::operations::{one, text};
 use crate::rig::{Consumer, Hook, Rig, count, direct};
@@ -169,4 +171,57 @@ async fn an_edit_made_while_it_stood_by_is_in_force_when_it_takes_over() {
     rig.site.kill();
     standby.wait_until_ready().await;
     assert_eq!(text(&standby, &["send", "hi"]).await, "You said: hi\n");
+}
+
+async fn says(site: &Site, words: &str) {
+    until(words, async || site.process_log().contains(words).then_some(())).await
+}
+
+#[tokio::test]
+async fn a_standby_waits_out_a_database_that_is_read_only_and_begins_no_log_on_an_emptied_one() {
+    let (mut rig, postgres, _nats) = on_own_servers().await;
+    rig.site.start().await;
+    let (mut standby, admin) = (standby_of(&rig.site).await, postgres.as_admin().await);
+    let set_read_only = async |change: &'static str| {
+        admin.pool().execute(change).await.unwrap();
+        admin.pool().execute("SELECT pg_reload_conf()").await.unwrap();
+    };
+    set_read_only("ALTER SYSTEM SET default_transaction_read_only = on").await;
+    let show = || sqlx::query_scalar::<_, String>("SHOW default_transaction_read_only");
+    let is_on = async || show().fetch_one(admin.pool()).await.ok().filter(|it| it == "on");
+    until("it to be read-only", is_on).await;
+    rig.site.kill();
+    says(&standby, "read-only").await;
+    set_read_only("ALTER SYSTEM RESET default_transaction_read_only").await;
+    standby.wait_until_ready().await;
+
+    rig.site.launch_gateway(&[]);
+    stands_by(&rig.site).await;
+    let head = standby.status().await.head;
+    until("it to follow", async || (rig.site.status().await.head >= head).then_some(())).await;
+    admin.pool().execute("BEGIN READ WRITE; DROP SCHEMA clawtrail CASCADE; COMMIT").await.unwrap();
+    standby.kill();
+    says(&rig.site, "has lost the whole log").await;
+    assert!(matches!(admin.head().await, Err(LogError::NoLog)) && !rig.site.is_ready().await);
+}
+
+#[tokio::test]
+async fn a_resume_holds_for_a_standby_that_was_started_paused_too() {
+    let (mut rig, _postgres, _nats) = on_own_servers().await;
+    let mut standby = rig.site.twin();
+    rig.site.launch_gateway(&["--paused"]);
+    rig.site.wait_until_ready().await;
+    standby.launch_gateway(&["--paused"]);
+    says(&standby, "standing by").await;
+    let follows = async |active: &Site| {
+        let head = active.status().await.head;
+        until("it to follow", async || (standby.status().await.head >= head).then_some(())).await
+    };
+    follows(&rig.site).await;
+    assert!(standby.run(&["status"]).await.out.contains("standing by"));
+    text(&rig.site, &["resume"]).await;
+    follows(&rig.site).await;
+    rig.site.kill();
+    standby.wait_until_ready().await;
+    assert_eq!(standby.status().await.workload.unwrap().paused_since, None);
 }

@@ -18,7 +18,7 @@ use clawtrail_schemas::rpc::RunnersStatus;
 use clawtrail_schemas::{ClaimId, Seq, to_json};
 use futures_util::StreamExt;
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
@@ -35,6 +35,8 @@ const TICK: Duration = Duration::from_secs(1);
 pub(crate) struct Link {
     pub client: Client,
     pub names: Names,
+    /// Until the relay has seen that, the runners on these subjects may be another log's.
+    pub are_ours: watch::Sender<bool>,
 }
 
 pub(crate) struct Dispatcher {
@@ -85,6 +87,10 @@ impl Desk {
         while self.queues().is_empty() && self.ledger().claims.is_empty() {
             sleep(TICK).await;
         }
+        let problem = Some("NATS has not shown that their subjects are this log's".to_owned());
+        self.steps.runners.set(Some(RunnersStatus { problem, ..self.ledger().status() }));
+        let _ = self.steps.link.are_ours.subscribe().wait_for(|ours| *ours).await;
+        self.steps.runners.set(Some(self.ledger().status()));
         let sending = async {
             while let Some((subject, payload)) = outgoing.recv().await {
                 nats::send_if_connected(&self.steps.link.client, subject, payload).await;
@@ -94,7 +100,7 @@ impl Desk {
     }
 
     async fn listen(self: &Arc<Self>) {
-        let Link { client, names } = &self.steps.link;
+        let Link { client, names, .. } = &self.steps.link;
         let Ok(mut messages) = client.subscribe(names.gateway()).await else { return };
         let mut answering = JoinSet::new();
         while let Some(message) = messages.next().await {

@@ -20,11 +20,10 @@ pub(super) async fn read(
     let refuse = |status, problem: &str| {
         Refusal(status, format!("nothing was accepted, because the body {problem}"))
     };
+    let too_large = || refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("is over {bytes_max} bytes"));
     let mut share = budget.share();
     let mut make_room = |size: usize| match size {
-        _ if size > bytes_max => {
-            Err(refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("is over {bytes_max} bytes")))
-        }
+        _ if size > bytes_max => Err(too_large()),
         _ if share.grow_to(size) => Ok(()),
         _ => Err(refuse(
             StatusCode::TOO_MANY_REQUESTS,
@@ -34,8 +33,10 @@ pub(super) async fn read(
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     let reading = async {
-        make_room(announced)?;
-        bytes.reserve(announced);
+        // Only what has arrived takes room, or headers alone could use it all up.
+        if announced > bytes_max {
+            return Err(too_large());
+        }
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|_| refuse(StatusCode::BAD_REQUEST, "was cut off"))?;
             make_room(bytes.len() + chunk.len())?;

@@ -112,8 +112,7 @@ impl Builder {
         );
         let (postgres, nats, (intake, writer)) = (postgres?, nats?, Intake::new());
         let steps = Arc::new(steps(&in_force, &token, [&postgres, &nats], writer).await?);
-        let (url, log) = (nats.url().clone(), steps.log().clone());
-        let relay = RelayHandle::new(url, config.clawtrail.nats.clone(), log, steps.writer.clone());
+        let relay = RelayHandle::new(nats.url().clone(), &steps);
         let shared = Arc::new(Shared::new(&steps, &relay, token.clone(), &config));
         cron_tool.connect(&shared);
 
@@ -161,12 +160,13 @@ async fn steps(
     secrets.add(token.expose());
     servers.iter().for_each(|server| secrets.add_from_url(server.url().expose()));
     let names = Names(in_force.loaded.config.clawtrail.nats.clone());
+    let client = crate::nats::keep_connected(nats.url(), names.inbox()).await?;
     Ok(Steps {
         executor: Executor::new(in_force.plugins.clone(), secrets),
         contents: Arc::new(Contents::new(Log::connect(postgres.url()).await?)),
         runs: Arc::default(),
         writer,
-        link: Link { client: crate::nats::keep_connected(nats.url(), names.inbox()).await?, names },
+        link: Link { client, names, are_ours: Default::default() },
         runners: Current::new(None),
     })
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clawtrail_core::{Cold, Needs};
 use sqlx::PgConnection;
+use sqlx::migrate::MigrateError;
 use sqlx::postgres::PgConnectOptions;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -180,7 +181,18 @@ async fn watched<T, E: Into<LogError>>(
 pub(super) async fn migrate(connection: &mut PgConnection) -> Result<(), LogError> {
     let migrator = clawtrail_migrations::migrator();
     migrator.run_direct(None, connection, false).await.map_err(|error| match error {
-        sqlx::migrate::MigrateError::Execute(error @ sqlx::Error::Io(_)) => error.into(),
+        MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _)
+            if is_outage(&error) =>
+        {
+            error.into()
+        }
         error => LogError::Migration(error),
     })
+}
+
+fn is_outage(error: &sqlx::Error) -> bool {
+    // The connection, a read-only server, its resources, and an operator's hand.
+    const PASSING: [&str; 4] = ["08", "25006", "53", "57"];
+    let code = error.as_database_error().and_then(|refusal| refusal.code());
+    code.is_none_or(|code| PASSING.iter().any(|class| code.starts_with(class)))
 }

@@ -43,6 +43,11 @@ pub enum LogError {
     #[error("the log was restored from a backup")]
     Restored,
     #[error(
+        "the database has lost the whole log, which had reached event {0}. No new one is begun. \
+         Restore a backup, or restart this gateway to begin with none"
+    )]
+    Emptied(Seq),
+    #[error(
         "Postgres has not answered. Nothing committed is lost; check the server and the network"
     )]
     Silent,
@@ -81,7 +86,11 @@ impl LogError {
     pub fn may_pass(&self) -> bool {
         matches!(
             self,
-            Self::Unreachable { .. } | Self::Database(_) | Self::Denied(_) | Self::Silent
+            Self::Unreachable { .. }
+                | Self::Database(_)
+                | Self::Denied(_)
+                | Self::Silent
+                | Self::Emptied(_)
         )
     }
 

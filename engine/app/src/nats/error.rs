@@ -19,10 +19,17 @@ pub enum NatsError {
     #[error("a request to JetStream failed: {0}")]
     JetStream(String),
     #[error(
-        "the stream {0} was not made for this log, so nothing is published to it. Delete it, or \
-         set clawtrail.nats.stream and clawtrail.nats.subjectPrefix to names of its own"
+        "the stream {0} was not made for this log, so nothing is published to it, and runners get \
+         no steps. Check CLAWTRAIL_DATABASE_URL. Then delete the stream, or set \
+         clawtrail.nats.stream and clawtrail.nats.subjectPrefix to names of its own"
     )]
     ForeignStream(String),
+    #[error(
+        "a gateway on another database is using `{0}` on this NATS, and is unharmed. Check \
+         CLAWTRAIL_DATABASE_URL, or set clawtrail.nats.stream and clawtrail.nats.subjectPrefix \
+         to names of its own"
+    )]
+    Taken(String),
     #[error(
         "the stream has events that the log lacks, as far as {}, as happens when Postgres is \
          restored from a backup", .0.lost_through

@@ -9,10 +9,12 @@ use clawtrail_schemas::rpc::RelayStatus;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::{Feed, stream};
+use super::{Feed, holder, stream};
 use crate::current::Current;
+use crate::dispatch::Link;
 use crate::log::Log;
 use crate::nats::{NatsError, connect, server_name};
+use crate::runner::Steps;
 use crate::writer::WriterHandle;
 
 /// For a stream that has only just answered, and that has something to say.
@@ -31,14 +33,19 @@ pub(crate) struct RelayHandle {
     pub(super) log: Log,
     pub(super) writer: WriterHandle,
     pub(super) position: watch::Sender<Position>,
+    /// Set for good once the stream has been seen to be no other log's.
+    pub(super) names_are_ours: watch::Sender<bool>,
     /// The relay has found the log restored, and the next start must not miss that.
     suspects_restore: Current<bool>,
 }
 
 impl RelayHandle {
-    pub fn new(url: Secret, config: Nats, log: Log, writer: WriterHandle) -> Self {
+    pub fn new(url: Secret, steps: &Steps) -> Self {
+        let Link { names, are_ours, .. } = &steps.link;
+        let (config, names_are_ours) = (names.0.clone(), are_ours.clone());
+        let (log, writer) = (steps.log().clone(), steps.writer.clone());
         let (position, suspects_restore) = (watch::Sender::default(), Current::new(false));
-        Self { url, config, log, writer, position, suspects_restore }
+        Self { url, config, log, writer, position, names_are_ours, suspects_restore }
     }
 
     pub fn prepare(&self) -> Feed {
@@ -66,6 +73,14 @@ impl RelayHandle {
 
     pub async fn check_server(&self) -> Result<(), NatsError> {
         connect(&self.url).await.map(drop)
+    }
+
+    /// For whoever has the log's lock. It passes if NATS does not answer.
+    pub async fn check_names_are_free(&self) -> Result<(), NatsError> {
+        match timeout(holder::ANSWER_WAIT, connect(&self.url)).await {
+            Ok(Ok(client)) => holder::ensure_there_is_none(&client, &self.config).await,
+            _ => Ok(()),
+        }
     }
 
     pub async fn find_restore(&self, patience: Duration) -> Option<LogRestored> {

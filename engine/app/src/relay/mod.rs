@@ -4,6 +4,7 @@
 
 mod abridge;
 mod handle;
+mod holder;
 mod stream;
 mod tail;
 
@@ -49,7 +50,7 @@ pub(crate) struct Feed {
 impl Feed {
     fn new(handle: RelayHandle) -> Self {
         let (commits, feed) = mpsc::unbounded_channel();
-        let relay = Relay { writer: handle.writer.watch_progress(), handle, feed };
+        let relay = Relay { writer: handle.writer.watch_progress(), handle, feed, holding: None };
         Self {
             commits,
             room: Arc::new(Semaphore::new(FEED_EVENTS_MAX)),
@@ -76,6 +77,8 @@ struct Relay {
     handle: RelayHandle,
     feed: mpsc::UnboundedReceiver<Commit>,
     writer: watch::Receiver<Progress>,
+    /// Set once it has been attached to the stream.
+    holding: Option<AbortOnDropHandle<()>>,
 }
 
 impl Relay {
@@ -98,9 +101,12 @@ impl Relay {
     }
 
     async fn copy(&mut self) -> Result<std::convert::Infallible, NatsError> {
-        let RelayHandle { url, config, log, .. } = &self.handle;
-        let attaching = timeout(PUBLISH_WAIT, Stream::attach(connect(url).await?, config, log));
-        let mut stream = attaching.await.map_err(NatsError::jetstream)??;
+        let attached = self.attach().await;
+        // A stream that is full or has no leader is no reason to hold steps back.
+        if matches!(attached, Ok(_) | Err(NatsError::JetStream(_))) {
+            self.handle.names_are_ours.send_replace(true);
+        }
+        let mut stream = attached?;
         self.handle.position.send_modify(|position| position.published = stream.published());
         loop {
             let published = stream.published();
@@ -124,6 +130,18 @@ impl Relay {
                 tokio::time::sleep(PAUSE).await;
             }
         }
+    }
+
+    async fn attach(&mut self) -> Result<Stream, NatsError> {
+        let RelayHandle { url, config, log, writer, .. } = &self.handle;
+        let client = connect(url).await?;
+        if self.holding.is_none() {
+            holder::ensure_there_is_none(&client, config).await?;
+        }
+        let attaching = timeout(PUBLISH_WAIT, Stream::attach(client.clone(), config, log));
+        let stream = attaching.await.map_err(NatsError::jetstream)??;
+        self.holding = Some(holder::become_it(client, config, writer.clone()).await?);
+        Ok(stream)
     }
 
     async fn writer_passes(&mut self, published: Seq) {

@@ -15,7 +15,7 @@ use super::standby::{self, Followed, Standby, Witnessed};
 use super::{Intake, Signer, Writer, WriterHandle};
 use crate::clock::Clock;
 use crate::current::Current;
-use crate::log::{Appender, Candidate, LogError, Rebuilt};
+use crate::log::{Appender, Candidate, Log, LogError, Rebuilt, within_reason};
 use crate::proof::SigningKey;
 use crate::relay::RelayHandle;
 use crate::runner::{Runner, Steps};
@@ -27,6 +27,7 @@ const FIRST_LOCK_WAIT: Duration = Duration::from_secs(1);
 /// For the stream to say whether the log was restored. Without that, the relay finds out later.
 const STREAM_WAIT_AT_START: Duration = Duration::from_secs(3);
 const STREAM_WAIT_AT_TAKEOVER: Duration = Duration::from_millis(700);
+const TAKEOVER_RETRY_WAIT: Duration = Duration::from_millis(500);
 const RELAY_STOP_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Seat {
@@ -60,6 +61,14 @@ impl Succession {
             this.writer = Some(this.take_over(candidate, None).await?);
         } else {
             this.candidate = Some(candidate);
+            let Seat { settings: Settings { state_dir, .. }, address, paused, .. } = &this.seat;
+            // The active gateway may share this directory, and then commands are for that one.
+            if state_dir.address().is_none() {
+                state_dir.save_address(*address)?;
+            }
+            if *paused {
+                tracing::warn!("nothing is paused now: it will pause when this gateway takes over");
+            }
         }
         Ok(this)
     }
@@ -96,7 +105,8 @@ impl Succession {
                     self.writer = Some(writer);
                 }
                 Err(Error::Log(error)) if error.may_pass() || error.ends_term() => {
-                    tracing::warn!("the takeover failed, and will be tried again: {error}")
+                    note_trouble(&self.seat.steps.writer, Some(&error));
+                    tokio::time::sleep(TAKEOVER_RETRY_WAIT).await;
                 }
                 Err(error) => return Err(error),
             }
@@ -105,7 +115,8 @@ impl Succession {
     }
 
     async fn stand_by(&mut self) -> Result<Option<(Candidate, Option<Followed>)>, LogError> {
-        let Seat { intake, steps, tokens, .. } = &mut self.seat;
+        let Seat { intake, steps, tokens, paused, .. } = &mut self.seat;
+        let mut was_paused = false;
         let (log, handle, witnessed) = (steps.log(), &steps.writer, &mut self.witnessed);
         let mut standby = Standby { log, candidate: self.candidate.take(), followed: None };
         let tell = |found: Result<&State, &LogError>| {
@@ -113,6 +124,9 @@ impl Succession {
             if let Ok(state) = found {
                 *witnessed = Witnessed::of(state).max(*witnessed);
                 handle.note_head(state.head);
+                // A `resume` is meant for every gateway that was started with `--paused`.
+                *paused &= !was_paused || state.paused.is_some();
+                was_paused = state.paused.is_some();
                 if *tokens.get() != state.tokens {
                     tokens.set(state.tokens.clone());
                 }
@@ -134,6 +148,11 @@ impl Succession {
     ) -> Result<Writer, Error> {
         let Seat { settings, steps, relay, .. } = &self.seat;
         let log = steps.log();
+        if standby.is_none() {
+            relay.check_names_are_free().await?;
+        } else if self.witnessed.seq > Seq::ZERO && is_empty(log).await? {
+            return Err(LogError::Emptied(self.witnessed.seq).into());
+        }
         let mut appender = Appender::open(log, candidate, steps.writer.trouble().clone()).await?;
         let is_new = appender.head().seq == Seq::ZERO;
         // On a first start this is most likely a typo. Later it is an outage, and work must go on.
@@ -172,7 +191,9 @@ impl Succession {
         steps.contents.forget_all();
         settings.state_dir.save_address(self.seat.address)?;
         self.seat.tokens.set(state.tokens.clone());
-        let (runner, clock) = (Runner::new(steps.clone(), &state), Clock::after(state.at));
+        // No claim outlasts a restore.
+        let with_claims = if start.restored.is_some() { &State::default() } else { &state };
+        let (runner, clock) = (Runner::new(steps.clone(), with_claims), Clock::after(state.at));
         let engine = Engine::new(Rules::clone(&self.seat.rules.get()), state);
         let mut writer = Writer::new(engine, appender, signer?, runner, clock, relay.prepare());
         writer.start(&mut self.seat, start).await?;
@@ -185,6 +206,13 @@ impl Succession {
         let Witnessed { at, seq: lost_through } = self.witnessed;
         let restored = LogRestored { lost_through, shared_through: state.head, stream: None };
         (state.head < lost_through && state.at <= at).then_some(restored)
+    }
+}
+
+async fn is_empty(log: &Log) -> Result<bool, LogError> {
+    match within_reason(log.head()).await {
+        Err(LogError::NoLog) => Ok(true),
+        head => Ok(head?.seq == Seq::ZERO),
     }
 }
 

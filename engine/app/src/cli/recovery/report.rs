@@ -88,6 +88,10 @@ impl Report {
         lines.extend(entries.map(|it| format!("waiting   {}", it.replace('\n', "\n        "))));
         lines.extend(self.unresolved.items.iter().map(labelled("open")));
         let hints = [
+            (
+                self.unresolved.items.iter().any(|item| item.kind == "log.restored"),
+                "Erase and revoke again whatever you had since the backup. A turn that was open in it may have finished already.",
+            ),
             (self.unresolved.more, "There are more; see `clawtrail recovery list --limit N`."),
             (
                 !self.unresolved.items.is_empty(),
