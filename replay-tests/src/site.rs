@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use async_nats::ConnectOptions;
 use clawtrail::Settings;
 use clawtrail::client::Client;
 use clawtrail::log::{Filter, Log, Stored};
@@ -126,6 +127,26 @@ impl Site {
         let mut twin = Self::scripted("echo");
         (twin.config, twin.variables) = (self.config.clone(), self.variables.clone());
         twin
+    }
+
+    /// As on another machine: it has a workspace of its own, and no way to Postgres.
+    pub fn runner(&self, flags: &[&str]) -> Self {
+        let mut runner = self.twin();
+        runner.variables.insert("CLAWTRAIL_NATS_URL", self.nats_url());
+        runner.variables.insert("CLAWTRAIL_POSTGRES", "/no/such/program".into());
+        runner.launch(&[&["runner"], flags].concat());
+        runner
+    }
+
+    pub fn nats_url(&self) -> String {
+        let private = || fs::read_to_string(self.state_dir().join("nats/url")).unwrap();
+        self.variables.get("CLAWTRAIL_NATS_URL").cloned().unwrap_or_else(private)
+    }
+
+    pub async fn jetstream(&self) -> async_nats::jetstream::Context {
+        let server: async_nats::ServerAddr = self.nats_url().parse().unwrap();
+        let options = server.username().map(|token| ConnectOptions::with_token(token.to_owned()));
+        async_nats::jetstream::new(options.unwrap_or_default().connect(server).await.unwrap())
     }
 
     /// Returns once the gateway is ready.

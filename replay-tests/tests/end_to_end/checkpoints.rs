@@ -7,7 +7,7 @@ use clawtrail_replay_tests::{Site, until};
 use serde_json::{Value, json};
 
 use crate::operations::{column, leave_read_only, lines, one, text};
-use crate::rig::{Rig, jetstream};
+use crate::rig::Rig;
 
 const KEY: &str = "agent:main:work";
 const SUMMARY: &str =
@@ -221,7 +221,7 @@ async fn plant_transcript(site: &Site, entries: usize) -> String {
 /// Checks that the stream has caught up, and returns its copy of an event.
 async fn published(site: &Site, event: &Value) -> Value {
     site.settle().await;
-    let stream = jetstream(site).await.get_stream("CLAWTRAIL").await.unwrap();
+    let stream = site.jetstream().await.get_stream("CLAWTRAIL").await.unwrap();
     let message = stream.get_raw_message(event["seq"].as_u64().unwrap()).await.unwrap();
     serde_json::from_slice(&message.payload).unwrap()
 }
@@ -246,7 +246,7 @@ async fn a_restore_too_large_for_nats_is_abridged_there_and_holds_nothing_up() {
 
     // The relay resumes from an abridged event, and keeps to a stream's own limit too.
     rig.site.kill();
-    let streams = jetstream(&rig.site).await;
+    let streams = rig.site.jetstream().await;
     let mut config = streams.get_stream("CLAWTRAIL").await.unwrap().cached_info().config.clone();
     config.max_message_size = 2048;
     streams.update_stream(config).await.unwrap();

@@ -11,7 +11,6 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
 use crate::operations::{one, text};
-use crate::rig::jetstream;
 use crate::subscriptions::keep_writing;
 use crate::tokens::add;
 
@@ -54,7 +53,7 @@ async fn f42_python_starts_late_and_joins_a_purged_stream_with_no_gap_and_no_rep
     site.start().await;
     let writing = keep_writing(&site, "turn").await;
     grow_by(&site, 1000).await;
-    let stream = jetstream(&site).await.get_stream("CLAWTRAIL").await.unwrap();
+    let stream = site.jetstream().await.get_stream("CLAWTRAIL").await.unwrap();
     stream.purge().await.unwrap();
 
     let status = one(&site, &["status"]).await;

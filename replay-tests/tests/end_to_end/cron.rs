@@ -225,7 +225,7 @@ async fn a_heartbeat_is_listed_with_the_jobs_and_only_its_news_is_delivered() {
     assert!(said.code == 2 && said.err.contains("the config defines"), "{said:?}");
 }
 
-/// `scripts/bench --jobs` has the times.
+/// `scripts/bench jobs` has the times.
 #[tokio::test]
 async fn with_ten_thousand_jobs_stored_only_the_due_one_writes_events() {
     let mut site = Site::scripted("echo");

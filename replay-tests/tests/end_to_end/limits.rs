@@ -133,7 +133,7 @@ async fn every_oversized_input_at_once_leaves_the_gateway_well_under_512_mb() {
     assert_eq!(until("the room to be given back", has_room).await, 400);
 }
 
-/// `scripts/bench --soak` does the same with a million turns, and takes the times.
+/// `scripts/bench soak` does the same with a million turns, and takes the times.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn f46_a_start_reads_and_keeps_only_live_work_however_many_sessions_have_ended() {
     let mut site = Site::scripted("delegate");

@@ -14,7 +14,7 @@ use sqlx::Executor;
 use tokio::task::JoinSet;
 
 use crate::operations::{lines, one, text};
-use crate::rig::{Consumer, count, direct, jetstream};
+use crate::rig::{Consumer, count, direct};
 use crate::standby::on_own_servers;
 
 async fn wait_for_head(site: &Site, head: u64) {
@@ -104,7 +104,7 @@ async fn f40_a_relay_that_dies_in_mid_flow_repeats_nothing_however_short_the_ded
         (vec!["clawtrail.events.>".into()], Duration::from_millis(100));
     let made_by_hand =
         Config { name: "CLAWTRAIL".into(), subjects, duplicate_window, ..Config::default() };
-    jetstream(&rig.site).await.create_stream(made_by_hand).await.unwrap();
+    rig.site.jetstream().await.create_stream(made_by_hand).await.unwrap();
     let mut clients = JoinSet::new();
     for round in 0..3 {
         rig.site.start().await;
@@ -149,7 +149,7 @@ async fn f41_a_stream_that_loses_its_acknowledged_tail_is_refilled_and_keeps_to_
     Consumer::start(&rig.site).await.assert_has_read(&rig.site.events().await).await;
 
     let limits = async |site: &Site| {
-        let stream = jetstream(site).await.get_stream("CLAWTRAIL").await.unwrap();
+        let stream = site.jetstream().await.get_stream("CLAWTRAIL").await.unwrap();
         (stream.cached_info().config.max_bytes, stream.cached_info().config.max_age.as_secs())
     };
     assert_eq!(limits(&rig.site).await, (1 << 30, 0));
@@ -217,7 +217,7 @@ async fn f41_a_restored_postgres_is_reported_to_consumers_and_nothing_is_done_un
     // With no message left to go by, it still knows where the stream ends.
     rig.site.stop().await;
     let before = rig.site.events().await.len();
-    jetstream(&rig.site).await.get_stream("CLAWTRAIL").await.unwrap().purge().await.unwrap();
+    rig.site.jetstream().await.get_stream("CLAWTRAIL").await.unwrap().purge().await.unwrap();
     rig.site.start().await;
     rig.site.settle().await;
     Consumer::start(&rig.site).await.assert_has_read(&rig.site.events().await[before..]).await;

@@ -4,7 +4,7 @@ use clawtrail_replay_tests::fakes::Chat;
 use clawtrail_replay_tests::{Site, until};
 use rustix::process::Signal;
 
-use crate::rig::{Consumer, Rig, jetstream};
+use crate::rig::{Consumer, Rig};
 
 #[tokio::test]
 async fn each_message_is_a_binary_mode_cloudevent() {
@@ -44,7 +44,7 @@ async fn a_purged_stream_goes_on_from_where_it_was() {
     let mut rig = Rig::start(Chat::echo).await;
     let purged = rig.site.settle().await.head.0 as usize;
     rig.site.kill();
-    jetstream(&rig.site).await.get_stream("CLAWTRAIL").await.unwrap().purge().await.unwrap();
+    rig.site.jetstream().await.get_stream("CLAWTRAIL").await.unwrap().purge().await.unwrap();
     rig.site.start().await;
     rig.site.settle().await;
     Consumer::start(&rig.site).await.assert_has_read(&rig.site.events().await[purged..]).await;
@@ -58,7 +58,7 @@ async fn relay_problem(site: &Site) -> String {
 async fn another_logs_stream_is_left_alone_and_a_name_of_its_own_is_the_cure() {
     let (mut first, mut second) = (Site::scripted("echo"), Site::scripted("echo"));
     first.start().await;
-    let url = std::fs::read_to_string(first.state_dir().join("nats/url")).unwrap();
+    let url = first.nats_url();
     first.settle().await;
     second.variables.insert("CLAWTRAIL_NATS_URL", url);
     let refused = second.run(&["serve", "--listen", &second.address.to_string()]).await;
@@ -69,7 +69,7 @@ async fn another_logs_stream_is_left_alone_and_a_name_of_its_own_is_the_cure() {
     second.config["clawtrail"]["runners"] = serde_json::json!({ "models": true });
     second.start().await;
     assert!(relay_problem(&second).await.contains("clawtrail.nats.stream"));
-    assert!(jetstream(&first).await.get_stream("CLAWTRAIL_STEPS").await.is_err());
+    assert!(first.jetstream().await.get_stream("CLAWTRAIL_STEPS").await.is_err());
     first.start().await;
 
     second.kill();
@@ -85,6 +85,6 @@ async fn a_stream_that_is_deleted_while_all_is_quiet_is_refilled() {
     let mut site = Site::scripted("echo");
     site.start().await;
     site.settle().await;
-    jetstream(&site).await.delete_stream("CLAWTRAIL").await.unwrap();
+    site.jetstream().await.delete_stream("CLAWTRAIL").await.unwrap();
     Consumer::start(&site).await.assert_has_read(&site.events().await).await;
 }

@@ -3,8 +3,8 @@
 use std::future::ready;
 use std::sync::{Arc, Mutex};
 
+use async_nats::jetstream::Message;
 use async_nats::jetstream::consumer::pull::OrderedConfig;
-use async_nats::jetstream::{self, Message};
 use clawtrail::log::Stored;
 use clawtrail_replay_tests::fakes::{Answer, Chat, Delivered, FakeModel, FakeReceiver};
 use clawtrail_replay_tests::{HOOK_TOKEN, Site, until};
@@ -158,17 +158,6 @@ pub fn count(events: &[Stored], kind: &str) -> usize {
 }
 
 /// Connects the way that the docs tell a consumer to.
-pub async fn jetstream(site: &Site) -> jetstream::Context {
-    if let Some(url) = site.variables.get("CLAWTRAIL_NATS_URL").filter(|url| !url.contains('@')) {
-        return jetstream::new(async_nats::connect(url).await.unwrap());
-    }
-    let url = std::fs::read_to_string(site.state_dir().join("nats/url")).unwrap();
-    let (token, server) = url.strip_prefix("nats://").unwrap().split_once('@').unwrap();
-    jetstream::new(
-        async_nats::ConnectOptions::with_token(token.to_owned()).connect(server).await.unwrap(),
-    )
-}
-
 /// An ordinary JetStream consumer, from the stream's first message on.
 pub struct Consumer {
     messages: Arc<Mutex<Vec<Message>>>,
@@ -177,7 +166,7 @@ pub struct Consumer {
 
 impl Consumer {
     pub async fn start(site: &Site) -> Self {
-        let jetstream = jetstream(site).await;
+        let jetstream = site.jetstream().await;
         let stream =
             until("the stream", async || jetstream.get_stream("CLAWTRAIL").await.ok()).await;
         let consumer = stream.create_consumer(OrderedConfig::default()).await.unwrap();

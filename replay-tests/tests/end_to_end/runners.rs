@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::operations::{one, text};
-use crate::rig::{Rig, count, jetstream};
+use crate::rig::{Rig, count};
 use crate::rpc::Socket;
 
 /// `run COMMAND` runs it and replies with its result; anything else is echoed.
@@ -33,18 +33,8 @@ async fn prepare() -> Rig {
 async fn start() -> (Rig, Site) {
     let mut rig = prepare().await;
     rig.site.start().await;
-    let runner = runner(&rig.site, &["--tools", "main"]);
+    let runner = rig.site.runner(&["--tools", "main"]);
     (rig, runner)
-}
-
-/// As on another machine: it has a workspace of its own, and no way to Postgres.
-fn runner(gateway: &Site, flags: &[&str]) -> Site {
-    let mut runner = gateway.twin();
-    let private = || fs::read_to_string(gateway.state_dir().join("nats/url")).unwrap();
-    runner.variables.entry("CLAWTRAIL_NATS_URL").or_insert_with(private);
-    runner.variables.insert("CLAWTRAIL_POSTGRES", "/no/such/program".into());
-    runner.launch(&[&["runner"], flags].concat());
-    runner
 }
 
 async fn wait_for_file(runner: &Site, name: &str) -> String {
@@ -64,7 +54,7 @@ async fn a_runner_streams_tokens_runs_tools_in_its_workspace_and_takes_any_size(
     rig.site.start().await;
     // A runner that lacks the workspace must get none of the tools.
     let (_other, runner) =
-        (runner(&rig.site, &[]), runner(&rig.site, &["--tools", "main", "--no-models"]));
+        (rig.site.runner(&[]), rig.site.runner(&["--tools", "main", "--no-models"]));
 
     let mut socket = Socket::connected(&rig.site).await;
     socket.call("agent", json!({ "message": "hello there", "idempotencyKey": "k" })).await;
@@ -115,7 +105,7 @@ async fn a_frozen_runners_model_call_is_repeated_and_its_command_is_in_doubt_unt
     let mut rig = prepare().await;
     rig.site.config["clawtrail"]["runners"]["claimSeconds"] = 3.into();
     rig.site.start().await;
-    let first = runner(&rig.site, &["--tools", "main"]);
+    let first = rig.site.runner(&["--tools", "main"]);
     rig.model.hold(|chat| chat.last() == "slow");
     rig.say("m1", "u1", "slow").await;
     rig.say("m2", "u2", SLOW_COMMAND).await;
@@ -124,7 +114,7 @@ async fn a_frozen_runners_model_call_is_repeated_and_its_command_is_in_doubt_unt
 
     first.signal(Signal::STOP);
     rig.model.release();
-    let second = runner(&rig.site, &["--tools", "main"]);
+    let second = rig.site.runner(&["--tools", "main"]);
     rig.receiver.wait_for(2).await;
     fs::write(first.state_dir().join("workspace/go"), "").unwrap();
     first.signal(Signal::CONT);
@@ -150,7 +140,7 @@ async fn a_lost_queue_is_filled_again_a_stop_reaches_the_runner_and_sigterm_fini
     let mut rig = prepare().await;
     rig.site.start().await;
     rig.say("m1", "u1", "run echo $$ > pid; exec sleep 900").await;
-    let streams = jetstream(&rig.site).await;
+    let streams = rig.site.jetstream().await;
     let has_ticket = async || {
         streams
             .get_stream("CLAWTRAIL_STEPS")
@@ -162,7 +152,7 @@ async fn a_lost_queue_is_filled_again_a_stop_reaches_the_runner_and_sigterm_fini
     assert!(text(&rig.site, &["status"]).await.contains("waits for a runner"));
     streams.delete_stream("CLAWTRAIL_STEPS").await.unwrap();
 
-    let mut runner = runner(&rig.site, &["--tools", "main"]);
+    let mut runner = rig.site.runner(&["--tools", "main"]);
     let process = format!("/proc/{}/cmdline", wait_for_file(&runner, "pid").await.trim());
     rig.say("m2", "u1", "/stop").await;
     until("the command to end", async || {
@@ -203,7 +193,7 @@ async fn a_command_whose_permission_went_while_it_was_queued_never_runs() {
         text(&rig.site, &["events", "--type", "config.applied"]).await.lines().next().map(drop)
     };
     until("the edit to be in force", applied).await;
-    let runner = runner(&rig.site, &["--tools", "main"]);
+    let runner = rig.site.runner(&["--tools", "main"]);
     assert!(rig.replies().await[0].starts_with("Refused"));
     assert!(!runner.state_dir().join("workspace/a").exists());
     assert!(
@@ -231,7 +221,7 @@ async fn the_documented_permissions_are_enough_and_keep_a_consumer_from_all_cont
     rig.site.start().await;
     let mut runners_site = rig.site.twin();
     runners_site.variables.insert("CLAWTRAIL_NATS_URL", login("runner:rn"));
-    let _runner = runner(&runners_site, &["--tools", "main"]);
+    let _runner = runners_site.runner(&["--tools", "main"]);
     rig.say("m1", "u1", "run echo marmalade").await;
     assert!(rig.replies().await[0].contains("marmalade"));
 

@@ -63,10 +63,7 @@ async fn the_operators_servers_need_no_superuser() {
     let [mut site, mut other] = [(); 2].map(|()| Site::scripted("echo"));
     for site in [&mut site, &mut other] {
         site.variables.insert("CLAWTRAIL_DATABASE_URL", url_for("app"));
-        site.variables.insert(
-            "CLAWTRAIL_NATS_URL",
-            std::fs::read_to_string(host.state_dir().join("nats/url")).unwrap(),
-        );
+        site.variables.insert("CLAWTRAIL_NATS_URL", host.nats_url());
         site.config["clawtrail"]["nats"] =
             serde_json::json!({ "stream": "GUEST", "subjectPrefix": "guest" });
     }

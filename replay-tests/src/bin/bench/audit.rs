@@ -7,20 +7,14 @@ use clawtrail::log::{Filter, Log};
 use clawtrail::schemas::{Record, Seq};
 use clawtrail_replay_tests::Site;
 
-use crate::over_rpc;
+use crate::drive::over_rpc;
 
 const RUNS: usize = 5;
 /// How many places in the log each quick command is tried at.
 const PLACES: u64 = 9;
 
 pub async fn run(events: u64) {
-    let mut site = Site::scripted("echo");
-    for (model, share) in [("echo", events / 2), ("delegate", events)] {
-        site.config["agents"]["defaults"]["model"] = format!("scripted/{model}").into();
-        site.start().await;
-        over_rpc::fill(&site, Seq(share)).await;
-        site.stop().await;
-    }
+    let site = over_rpc::long_log(events).await;
     let (log, _server) = site.log().await;
     let head = log.head().await.unwrap().seq.0;
     let export = site.state_dir().join("export.jsonl");

@@ -9,15 +9,15 @@ use clawtrail_replay_tests::{Site, until};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::over_http::Bench;
-use crate::{Run, Subject, Workload};
+use crate::drive::over_http::Bench;
+use crate::drive::{Run, Subject, Workload};
 
 const MODEL_TAKES: Duration = Duration::from_secs(1);
 const STEPS_A_RUNNER: u16 = 64;
 const TAKEOVERS: usize = 5;
 
-pub async fn run(seconds: u64) {
-    let (one, four) = (throughput(1, seconds).await, throughput(4, seconds).await);
+pub async fn run() {
+    let (one, four) = (throughput(1).await, throughput(4).await);
     println!("four runners do {:.2} times the work of one", four / one);
     for (what, signal) in
         [("SIGTERM", Signal::TERM), ("kill -9", Signal::KILL), ("a freeze", Signal::STOP)]
@@ -29,19 +29,13 @@ pub async fn run(seconds: u64) {
     }
 }
 
-async fn throughput(count: u16, seconds: u64) -> f64 {
+async fn throughput(count: u16) -> f64 {
     let mut bench = Bench::new(Chat::echo, MODEL_TAKES).await;
     bench.site.config["clawtrail"]["runners"] = json!({ "models": true });
     bench.site.start().await;
-    let nats = std::fs::read_to_string(bench.site.state_dir().join("nats/url")).unwrap();
-    let runners = (0..count).map(|_| {
-        let mut runner = bench.site.twin();
-        runner.variables.insert("CLAWTRAIL_NATS_URL", nats.clone());
-        runner.launch(&["runner", "--steps", &STEPS_A_RUNNER.to_string()]);
-        runner
-    });
-    let _runners: Vec<_> = runners.collect();
-    let run = Run { workload: Workload::Turn, subject: Subject::Http, clients: 512, seconds };
+    let steps = STEPS_A_RUNNER.to_string();
+    let _runners = Vec::from_iter((0..count).map(|_| bench.site.runner(&["--steps", &steps])));
+    let run = Run { workload: Workload::Turn, subject: Subject::Http, clients: 512, seconds: 10 };
     let outcome = bench.measure(run).await;
     println!("{count} runners: {:.1} turns a second; {}", outcome.per_second, outcome.remarks);
     outcome.per_second
@@ -59,7 +53,7 @@ async fn takeovers(signal: Signal) -> Vec<Duration> {
         standby.launch_gateway(&[]);
         let stands_by = async || standby.process_log().contains("standing by").then_some(());
         until("it to stand by", stands_by).await;
-        crate::over_rpc::fill(&active, Seq(active.status().await.head.0 + 20_000)).await;
+        crate::drive::over_rpc::fill(&active, Seq(active.status().await.head.0 + 20_000)).await;
 
         let began = Instant::now();
         active.signal(signal);

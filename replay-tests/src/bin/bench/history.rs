@@ -5,8 +5,8 @@ use std::future::ready;
 use clawtrail_replay_tests::Site;
 use clawtrail_replay_tests::fakes::{Answer, Chat, FakeModel};
 
-use crate::load::TEXT;
-use crate::single::{median_ms, turn};
+use crate::drive::load::TEXT;
+use crate::drive::single::{median, millis, turn};
 
 const MESSAGES: [u32; 3] = [100, 10_000, 100_000];
 /// Small enough for the shortest past to be compacted too, so that the requests are alike.
@@ -41,7 +41,7 @@ pub async fn run() {
         for _ in 0..WARM_TURNS {
             warm.push(turn(&mut client, &session, TEXT).await);
         }
-        let (warm, cold) = (median_ms(warm), median_ms(cold));
+        let (warm, cold) = (millis(median(warm)), millis(median(cold)));
         println!(
             "{messages:>7} earlier messages: a turn takes {warm:.2} ms, and the first after a restart {cold:.2} ms"
         );

@@ -8,8 +8,8 @@ use clawtrail_replay_tests::Site;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use crate::cpu;
-use crate::load::TEXT;
+use crate::drive::load::TEXT;
+use clawtrail_replay_tests::cpu;
 
 const CLIENTS: usize = 16;
 const IDLE: Duration = Duration::from_secs(30);

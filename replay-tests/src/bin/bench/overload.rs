@@ -12,8 +12,8 @@ use clawtrail_replay_tests::{HOOK_TOKEN, Site, cpu};
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use crate::load::TEXT;
-use crate::over_http::model;
+use crate::drive::load::TEXT;
+use crate::drive::over_http::Model;
 
 const LANE_WIDTH: u64 = 32;
 const MODEL_TAKES: Duration = Duration::from_millis(100);
@@ -24,14 +24,15 @@ const PEAK_MEGABYTES_MAX: u64 = 488;
 const MB: usize = 1024 * 1024;
 
 pub async fn run(seconds: u64) {
-    let (model, replies) = (model(Chat::echo, MODEL_TAKES).await, Arc::new(AtomicU64::new(0)));
+    let (model, replies) =
+        (Model::start(Chat::echo, MODEL_TAKES).await, Arc::new(AtomicU64::new(0)));
     let counted = replies.clone();
     let receiver = FakeReceiver::start(move |_| {
         counted.fetch_add(1, Ordering::Relaxed);
         ready(200)
     });
     let receiver = receiver.await;
-    let mut site = Site::wired(model.address, receiver.address);
+    let mut site = Site::wired(model.server.address, receiver.address);
     site.config["agents"]["defaults"]["maxConcurrent"] = LANE_WIDTH.into();
     site.config["models"]["providers"]["local"]["models"][0]["contextWindow"] = 1_000_000.into();
     site.start().await;

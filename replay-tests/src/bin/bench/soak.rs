@@ -5,7 +5,7 @@ use std::time::Instant;
 use clawtrail::schemas::Seq;
 use clawtrail_replay_tests::{Site, cpu};
 
-use crate::over_rpc::fill;
+use crate::drive::over_rpc::fill;
 
 const SAMPLES: u64 = 10;
 

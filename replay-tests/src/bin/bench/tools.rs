@@ -8,8 +8,8 @@ use clawtrail_replay_tests::Site;
 use clawtrail_replay_tests::fakes::{Answer, Chat, FakeModel};
 use serde_json::{Value, json};
 
-use crate::load::TEXT;
-use crate::single::{median_ms, turn};
+use crate::drive::load::TEXT;
+use crate::drive::single::{median, millis, turn};
 
 const TURNS: usize = 300;
 
@@ -54,7 +54,7 @@ pub async fn run() {
         for number in 0..TURNS {
             times.push(turn(&mut client, &format!("{index}-{number}"), label).await);
         }
-        let median = median_ms(times);
+        let median = millis(median(times));
         let added = median - *plain.get_or_insert(median);
         println!("{label:<28} a turn takes {median:>6.2} ms, {added:>6.2} ms more");
     }

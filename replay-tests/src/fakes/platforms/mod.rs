@@ -11,7 +11,9 @@ pub use stage::{Condition, OpenLine, Stage, Step};
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::Site;
 
 /// What the contract suite needs of a fake. It stands for one bot.
 pub trait FakePlatform: Sized + Send + Sync + 'static {
@@ -46,6 +48,19 @@ pub trait FakePlatform: Sized + Send + Sync + 'static {
     /// Whether the platform would now never hand it over again, even to a gateway that has restarted.
     /// One that has no acknowledgements says `None`.
     fn is_acknowledged(&self, ticket: Ticket) -> Option<bool>;
+}
+
+/// Adds an account that admits everyone to a config, and returns its fake.
+pub async fn add_account<P: FakePlatform>(site: &mut Site, account: &str) -> (P, Arc<Stage>) {
+    let (stage, hook) = (Arc::<Stage>::default(), format!("/channels/{}/{account}", P::CHANNEL));
+    let platform = P::start(stage.clone(), site.url(&hook)).await;
+    let mut settings = platform.settings();
+    (settings["dmPolicy"], settings["groupPolicy"]) = ("open".into(), "open".into());
+    settings["allowFrom"] = json!(["*"]);
+    site.config["channels"][P::CHANNEL]["accounts"][account] = settings;
+    site.config["messages"]["inbound"]["debounceMs"] = 0.into();
+    site.config["clawtrail"]["channelRetryMs"] = 10.into();
+    (platform, stage)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

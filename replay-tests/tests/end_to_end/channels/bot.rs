@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use clawtrail_replay_tests::fakes::platforms::{FakePlatform, Person, Post, Room, Stage, Written};
+use clawtrail_replay_tests::fakes::platforms::{
+    FakePlatform, Person, Post, Room, Stage, Written, add_account,
+};
 use clawtrail_replay_tests::fakes::{Answer, Chat};
 use clawtrail_replay_tests::until;
 use serde_json::{Value, json};
@@ -39,24 +41,11 @@ pub fn code() -> String {
     (0..150).map(|line| format!("if (a{line} < b && c > 0) say('🦀');\n")).collect()
 }
 
-/// Adds an account that admits everyone to a config, and returns its fake.
-pub async fn add_account<P: FakePlatform>(rig: &mut Rig, account: &str) -> (P, Arc<Stage>) {
-    let (stage, hook) = (Arc::<Stage>::default(), format!("/channels/{}/{account}", P::CHANNEL));
-    let platform = P::start(stage.clone(), rig.site.url(&hook)).await;
-    let mut settings = platform.settings();
-    (settings["dmPolicy"], settings["groupPolicy"]) = ("open".into(), "open".into());
-    settings["allowFrom"] = json!(["*"]);
-    rig.site.config["channels"][P::CHANNEL]["accounts"][account] = settings;
-    rig.site.config["messages"]["inbound"]["debounceMs"] = 0.into();
-    rig.site.config["clawtrail"]["channelRetryMs"] = 10.into();
-    (platform, stage)
-}
-
 impl<P: FakePlatform> Bot<P> {
     /// Not started, so that the config can be changed first.
     pub async fn prepare() -> Self {
         let mut rig = Rig::prepare(script, |_| 200).await;
-        let (platform, stage) = add_account::<P>(&mut rig, "default").await;
+        let (platform, stage) = add_account::<P>(&mut rig.site, "default").await;
         let owner = format!("{}:{}", P::CHANNEL, P::id_of(OWNER));
         rig.site.config["commands"]["ownerAllowFrom"] = json!([owner]);
         Self { rig, platform, stage }

@@ -1,12 +1,13 @@
 //! One person on two platforms.
 
+use clawtrail_replay_tests::fakes::platforms::add_account;
 use clawtrail_replay_tests::fakes::platforms::discord::FakeDiscord;
 use clawtrail_replay_tests::fakes::platforms::telegram::FakeTelegram;
 use clawtrail_replay_tests::fakes::platforms::{FakePlatform, Person, Written};
 use clawtrail_replay_tests::until;
 use serde_json::json;
 
-use super::bot::{Bot, add_account};
+use super::bot::Bot;
 
 type Telegram = FakeTelegram<false>;
 
@@ -14,7 +15,7 @@ type Telegram = FakeTelegram<false>;
 async fn a_conversation_moves_from_telegram_to_discord_and_each_reply_goes_where_its_question_came_from()
  {
     let (mut bot, ann) = (Bot::<Telegram>::prepare().await, Person(2));
-    let (discord, on_discord) = add_account::<FakeDiscord>(&mut bot.rig, "default").await;
+    let (discord, on_discord) = add_account::<FakeDiscord>(&mut bot.rig.site, "default").await;
     let ids = [
         format!("telegram:{}", Telegram::id_of(ann)),
         format!("discord:{}", FakeDiscord::id_of(ann)),

@@ -3,13 +3,14 @@
 mod library;
 mod socket;
 
+use clawtrail_replay_tests::fakes::platforms::add_account;
 use clawtrail_replay_tests::fakes::platforms::{
     FakePlatform, FakeSlack, File, Person, Room, Ticket, Written,
 };
 use clawtrail_replay_tests::until;
 use serde_json::{Value, json};
 
-use super::bot::{self, OWNER, add_account};
+use super::bot::{self, OWNER};
 
 type Bot = bot::Bot<FakeSlack>;
 
@@ -44,7 +45,7 @@ async fn each_kind_of_event_is_read_once_or_passed_over() {
     let mut bot = Bot::prepare().await;
     bot.rig.site.config["agents"]["defaults"]["sandbox"]["backend"] = "bubblewrap".into();
     bot.rig.site.config["approvals"]["exec"] = json!({ "enabled": true, "mode": "session" });
-    let (elsewhere, its_stage) = add_account::<FakeSlack>(&mut bot.rig, "other").await;
+    let (elsewhere, its_stage) = add_account::<FakeSlack>(&mut bot.rig.site, "other").await;
     bot.start().await;
     what_no_person_has_just_written(&bot).await;
     mention_in_a_group_dm(&bot).await;

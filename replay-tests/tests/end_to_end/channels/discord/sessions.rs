@@ -1,12 +1,13 @@
 //! Heartbeats, resuming, and each way in which a session ends.
 
+use clawtrail_replay_tests::fakes::platforms::add_account;
 use clawtrail_replay_tests::fakes::platforms::discord::{FakeDiscord, Order, Tally};
 use clawtrail_replay_tests::fakes::platforms::{FakePlatform, Person, Post, Room, Written};
 use clawtrail_replay_tests::until;
 use serde_json::json;
 
 use super::Bot;
-use crate::channels::bot::{OWNER, add_account};
+use crate::channels::bot::OWNER;
 
 #[tokio::test]
 async fn heartbeats_go_on_while_a_commit_waits_and_a_missed_answer_resumes() {
@@ -100,7 +101,7 @@ async fn no_starts_left(bot: &Bot) {
 /// The old server would note a violation if the new token came to its resume address.
 async fn another_bot(bot: &mut Bot) {
     bot.rig.site.stop().await;
-    let (new, stage) = add_account::<FakeDiscord>(&mut bot.rig, "default").await;
+    let (new, stage) = add_account::<FakeDiscord>(&mut bot.rig.site, "default").await;
     let _old = std::mem::replace(&mut bot.platform, new);
     let old_stage = std::mem::replace(&mut bot.stage, stage);
     bot.start().await;

@@ -1,11 +1,12 @@
 //! Replacing a bot, and running two.
 
+use clawtrail_replay_tests::fakes::platforms::add_account;
 use clawtrail_replay_tests::fakes::platforms::telegram::PolledTelegram;
 use clawtrail_replay_tests::fakes::platforms::{Condition, FakePlatform, Person, Post, Written};
 use clawtrail_replay_tests::until;
 use serde_json::json;
 
-use crate::channels::bot::{Bot, OWNER, add_account};
+use crate::channels::bot::{Bot, OWNER};
 
 #[tokio::test]
 async fn f33_a_replaced_token_with_lower_update_ids_loses_nothing() {
@@ -33,7 +34,7 @@ async fn f33_a_replaced_token_with_lower_update_ids_loses_nothing() {
 
 /// The message waits for the new bot before the gateway has its token.
 async fn replace_bot(bot: &mut Bot<PolledTelegram>, text: &str) -> i64 {
-    (bot.platform, bot.stage) = add_account(&mut bot.rig, "default").await;
+    (bot.platform, bot.stage) = add_account(&mut bot.rig.site, "default").await;
     bot.platform.number_updates_from(5);
     bot.platform.write(Written::direct(OWNER, text));
     bot.platform.bot_id()
@@ -48,7 +49,7 @@ async fn is_answered_once(bot: &Bot<PolledTelegram>, text: &str) {
 #[tokio::test]
 async fn one_account_is_revoked_while_the_other_goes_on() {
     let mut bot = Bot::<PolledTelegram>::prepare().await;
-    let (other, other_stage) = add_account::<PolledTelegram>(&mut bot.rig, "other").await;
+    let (other, other_stage) = add_account::<PolledTelegram>(&mut bot.rig.site, "other").await;
     bot.start().await;
     let ask_other = async |person, text: &str| {
         other.write(Written::direct(person, text));

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use clawtrail_replay_tests::fakes::platforms::add_account;
 use clawtrail_replay_tests::fakes::platforms::whatsapp::FakeWhatsApp;
 use clawtrail_replay_tests::fakes::platforms::{FakePlatform, Person, Room, Stage, Written};
 use clawtrail_replay_tests::until;
 use serde_json::{Value, json};
 
 use super::Bot;
-use crate::channels::bot::{OWNER, add_account};
+use crate::channels::bot::OWNER;
 use crate::operations::text;
 
 const HOOK: &str = "/channels/whatsapp/default";
@@ -21,8 +22,8 @@ async fn only_metas_requests_are_taken_and_each_by_the_account_of_its_number() {
     let mut settings = shop.settings();
     (settings["dmPolicy"], settings["allowFrom"]) = ("open".into(), json!(["*"]));
     bot.rig.site.config["channels"]["whatsapp"]["accounts"]["shop"] = settings;
-    let (of_other_app, _) = add_account::<FakeWhatsApp>(&mut bot.rig, "other").await;
-    let (_mistyped, _) = add_account::<FakeWhatsApp>(&mut bot.rig, "typo").await;
+    let (of_other_app, _) = add_account::<FakeWhatsApp>(&mut bot.rig.site, "other").await;
+    let (_mistyped, _) = add_account::<FakeWhatsApp>(&mut bot.rig.site, "typo").await;
     bot.rig.site.config["channels"]["whatsapp"]["accounts"]["typo"]["phoneNumberId"] = 7.into();
     bot.start().await;
 

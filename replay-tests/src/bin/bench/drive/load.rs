@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use clawtrail_replay_tests::Site;
+use clawtrail_replay_tests::{Site, cpu};
 use serde::Deserialize;
 use tokio::task::JoinSet;
 
-use crate::{Run, cpu};
+use super::Run;
 
 pub const TEXT: &str = "The quick brown fox jumps over the lazy dog. The quick brown fox jumps over the lazy dog. \
     The quick brown fox jumps over the lazy dog. The quick brown fox jumps over the lazy dog. ";

@@ -12,8 +12,8 @@ use tokio::task::JoinSet;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
-use crate::load::{Load, Outcome, TEXT};
-use crate::{Run, Subject, Workload};
+use super::load::{Load, Outcome, TEXT};
+use super::{Run, Subject, Workload};
 
 /// A response, or a push if it has no id.
 #[derive(Deserialize)]
@@ -41,6 +41,18 @@ pub async fn run(run: Run) -> Outcome {
         clients.spawn(keep_busy(site.address, load.clone(), in_flight.into()));
     }
     load.measure(run, &site, clients).await
+}
+
+/// A stopped gateway whose log is so long, half from turns and half from delegations.
+pub async fn long_log(events: u64) -> Site {
+    let mut site = Site::scripted("echo");
+    for (model, share) in [("echo", events / 2), ("delegate", events)] {
+        site.config["agents"]["defaults"]["model"] = format!("scripted/{model}").into();
+        site.start().await;
+        fill(&site, Seq(share)).await;
+        site.stop().await;
+    }
+    site
 }
 
 /// Keeps a gateway busy until its log has reached this position. Returns how many turns that took.
