@@ -3,7 +3,7 @@
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Seq, SessionKey};
 
-use super::History;
+use super::{History, RawEvent, Scan};
 use crate::log::{Filter, LogError};
 
 /// Folds into `state` the events that follow it, as far as `until`.
@@ -12,15 +12,16 @@ pub(crate) async fn state(
     mut state: State,
     until: Seq,
 ) -> Result<State, LogError> {
-    let mut rest = Filter { until, ..Filter::after(state.head) };
-    while let Some(events) = history.next_page(&mut rest).await? {
-        for event in events {
-            if event.record.seq != state.head.next() {
-                return Err(LogError::Gap(state.head.next()));
-            }
-            state.apply(&event.record);
+    let rest = Scan { after: state.head, until, with_content: false };
+    let apply = |event: RawEvent| {
+        let record = event.record()?;
+        if record.seq != state.head.next() {
+            return Err(LogError::Gap(state.head.next()));
         }
-    }
+        state.apply(&record);
+        Ok(())
+    };
+    history.scan(rest, apply).await?;
     Ok(state)
 }
 

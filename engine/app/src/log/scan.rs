@@ -2,6 +2,7 @@
 
 use clawtrail_schemas::{Digest, Seq};
 use futures_util::TryStreamExt;
+use scopeguard::ScopeGuard;
 
 use super::copy::{self, Fields};
 use super::{Log, LogError, from_sql, to_sql};
@@ -39,9 +40,10 @@ async fn copy_out<E: From<LogError>>(
     with_content: bool,
     mut each: impl FnMut(Row<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let with_content = log.may_read_content().await? && with_content;
+    let with_content = with_content && log.may_read_content().await?;
     // A connection that is left in the middle of a COPY is of no use to the pool.
-    let mut connection = log.pool.acquire().await.map_err(LogError::from)?.detach();
+    let connection = log.pool.acquire().await.map_err(LogError::from)?;
+    let mut connection = scopeguard::guard(connection, |it| drop(it.detach()));
     let statement = statement(which, with_content);
     let mut messages = connection.copy_out_raw(&statement).await.map_err(LogError::from)?;
     // Postgres sends one row a message.
@@ -52,6 +54,8 @@ async fn copy_out<E: From<LogError>>(
             None => Row::Damaged("a row of clawtrail.events has a malformed column".to_owned()),
         })?;
     }
+    drop(messages);
+    drop(ScopeGuard::into_inner(connection));
     Ok(())
 }
 

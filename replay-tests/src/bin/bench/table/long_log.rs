@@ -8,7 +8,7 @@ use sqlx::Executor;
 
 use super::row::{Row, Target};
 use crate::drive::over_rpc;
-use crate::drive::single::{self, median, median_of};
+use crate::drive::single::{self, median};
 
 const STARTS: usize = 9;
 const REBUILDS: usize = 3;
@@ -53,13 +53,15 @@ async fn start(site: &mut Site, servers_stop: bool) -> Duration {
 async fn rebuild(site: &mut Site) -> Row {
     let (log, server) = site.log().await;
     let events = log.head().await.unwrap().seq.0 as f64;
-    let raw = median_of(REBUILDS, async || read_raw(server.url().expose())).await;
-    let ours = median_of(REBUILDS, async || {
+    let (mut raw, mut ours) = (Vec::new(), Vec::new());
+    for _ in 0..REBUILDS {
+        raw.push(read_raw(server.url().expose()));
         let forget = "TRUNCATE clawtrail.snapshots, clawtrail.session_snapshots";
         log.pool().execute(forget).await.unwrap();
-        start(site, false).await
-    });
-    let ours = ours.await;
+        ours.push(start(site, false).await);
+    }
+    println!("reading the log: {raw:.1?}; rebuilding from it: {ours:.1?}");
+    let (raw, ours) = (median(raw), median(ours));
     Row {
         measure: "Events a second, rebuilding from the first".to_owned(),
         ours: format!("{:.0}", events / ours.as_secs_f64()),
