@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use clawtrail_schemas::events::ApprovalOutcome;
-use clawtrail_schemas::{Actor, AgentId, ApprovalId, Event, Record, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{AgentId, ApprovalId, Event, Record, Seq, SessionKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,6 @@ pub struct PendingApproval {
     /// The event whose content is the command.
     pub request: Seq,
     pub session: SessionKey,
-    pub requested_at: Timestamp,
     pub expires_at: Timestamp,
     pub owner: bool,
 }
@@ -27,8 +26,6 @@ pub struct PendingApproval {
 pub struct StandingApproval {
     pub request: Seq,
     pub session: SessionKey,
-    pub granted_at: Timestamp,
-    pub by: Option<Actor>,
     pub is_for_owners: bool,
 }
 
@@ -45,7 +42,6 @@ impl Approvals {
                 let pending = PendingApproval {
                     request: record.seq,
                     session: session.clone(),
-                    requested_at: record.at,
                     expires_at: requested.expires_at,
                     owner: requested.owner,
                 };
@@ -56,9 +52,7 @@ impl Approvals {
                     self.pending.remove(&resolved.id)
                     && resolved.outcome == ApprovalOutcome::AllowAlways
                 {
-                    let (granted_at, by) = (record.at, record.actor.clone());
-                    let standing =
-                        StandingApproval { request, session, granted_at, by, is_for_owners: owner };
+                    let standing = StandingApproval { request, session, is_for_owners: owner };
                     self.standing.insert(resolved.id.clone(), standing);
                 }
             }

@@ -63,7 +63,7 @@ impl Jobs {
             }
             Event::CronRemoved(removed) => drop(self.remove(&removed.job)),
             Event::ErrandQueued(errand) => self.queue(session, record, errand),
-            Event::SessionErased(_) if session.rest() == "main" => {
+            Event::SessionErased(_) if session.is_main() => {
                 self.update(&JobId::heartbeat(&session.agent()), |job| job.deferred.clear())
             }
             Event::DeliveryPlanned(_) | Event::DeliverySuppressed(_) => self.note_delivery(record),

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Raise it whenever a fold or the shape of [`State`] or of a `Session` changes: older snapshots are then ignored.
-pub const FOLD_VERSION: i32 = 8;
+pub const FOLD_VERSION: i32 = 9;
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct State {

@@ -7,7 +7,7 @@ pub mod cpu;
 pub mod fakes;
 mod site;
 
-pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN, example};
+pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN, binary, example};
 
 use std::time::Duration;
 

@@ -304,7 +304,7 @@ pub fn example(name: &str) -> PathBuf {
 }
 
 /// Cargo puts it beside the benchmark, and one folder above the tests.
-fn binary() -> PathBuf {
+pub fn binary() -> PathBuf {
     if let Some(chosen) = std::env::var_os("CLAWTRAIL_BINARY") {
         return chosen.into();
     }

@@ -6,10 +6,13 @@ mod checkpoints;
 mod cooldowns;
 mod cron;
 mod erasure;
+mod events;
+mod recovery;
 mod state;
 mod status;
 mod subscription;
 mod tokens;
+mod trace;
 mod usage;
 mod views;
 mod why;
@@ -20,10 +23,13 @@ pub use checkpoints::*;
 pub use cooldowns::*;
 pub use cron::*;
 pub use erasure::*;
+pub use events::*;
+pub use recovery::*;
 pub use state::*;
 pub use status::*;
 pub use subscription::*;
 pub use tokens::*;
+pub use trace::*;
 pub use usage::*;
 pub use views::*;
 pub use why::*;
@@ -74,6 +80,13 @@ pub struct ConnectAuth {
     pub token: String,
 }
 
+/// The answer to `console.link`, whose params are a [`ConnectAuth`].
+#[derive(Serialize, Deserialize)]
+pub struct ConsoleLink {
+    /// The console trades it for that token, once.
+    pub code: String,
+}
+
 /// The answer to `connect`.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -116,6 +129,10 @@ pub struct WaitParams {
     pub timeout_ms: Option<u64>,
     #[serde(default)]
     pub until: Until,
+}
+
+impl WaitParams {
+    pub const TIMEOUT_DEFAULT_MS: u64 = 30_000;
 }
 
 /// Which reply ends a run for the caller.

@@ -63,6 +63,10 @@ impl SessionKey {
         self.parts().1
     }
 
+    pub fn is_main(&self) -> bool {
+        self.rest() == "main"
+    }
+
     pub fn is_subagent(&self) -> bool {
         self.rest().starts_with("subagent:")
     }

@@ -8,6 +8,6 @@ fn the_published_files_have_not_drifted() {
         ("event.schema.json", include_str!("../event.schema.json"), event_schema()),
         ("asyncapi.json", include_str!("../asyncapi.json"), asyncapi()),
     ] {
-        assert!(text == format!("{generated:#}\n"), "{file} is out of date; run scripts/schemas");
+        assert!(text == format!("{generated:#}\n"), "{file} is out of date; run scripts/generate");
     }
 }

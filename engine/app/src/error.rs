@@ -47,7 +47,10 @@ pub enum Error {
         "the writer failed ({0}). All that was acknowledged is in the log; start clawtrail again"
     )]
     WriterFailed(tokio::task::JoinError),
-    #[error("cannot use the terminal: {0}")]
+    #[error(
+        "cannot read the input or write the output: {0}. Any output is incomplete. Check the \
+         pipe or file, and the room on its disk"
+    )]
     Terminal(#[from] io::Error),
     /// A command's own refusal, in full.
     #[error("{0}")]

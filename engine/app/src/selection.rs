@@ -91,11 +91,8 @@ impl SelectionArgs {
 
     /// For a reader who waits for an agent or a session that may be yet to come.
     pub async fn resolve_unchecked(&self, log: &impl History) -> Result<Selection, Error> {
-        let owner = self.agent.clone().unwrap_or(AgentId::MAIN);
-        let session = self.session.as_deref().map(|typed| session_key(typed, &owner));
-        let session = session.transpose().map_err(Error::Command)?;
-        let type_prefix = self.type_prefix.clone();
-        let mut wanted = Filter { type_prefix, session, ..Filter::default() };
+        let mut wanted =
+            filter(&self.type_prefix, &self.agent, &self.session).map_err(Error::Command)?;
         if let Some(since) = self.since {
             wanted.after = since.position_before(log).await?;
         }
@@ -208,6 +205,20 @@ async fn unknown_agent(log: &impl History, agent: &AgentId) -> Result<Option<Str
     Ok(None)
 }
 
+/// From the params `type`, `agentId` and `sessionKey`. A filter cannot tell an agent's events.
+pub(crate) fn filter(
+    type_prefix: &Option<String>,
+    agent: &Option<AgentId>,
+    session: &Option<String>,
+) -> Result<Filter, String> {
+    let owner = agent.clone().unwrap_or(AgentId::MAIN);
+    Ok(Filter {
+        type_prefix: type_prefix.as_deref().map(known_prefix).transpose()?,
+        session: session.as_deref().map(|typed| session_key(typed, &owner)).transpose()?,
+        ..Filter::default()
+    })
+}
+
 /// Folding the case of a webhook peer would show another person's messages.
 pub(crate) fn session_key(text: &str, owner: &AgentId) -> Result<SessionKey, String> {
     let peer = text.split_once(":webhook:").map_or("", |(_, peer)| peer);
@@ -217,7 +228,8 @@ pub(crate) fn session_key(text: &str, owner: &AgentId) -> Result<SessionKey, Str
                 .to_owned(),
         );
     }
-    SessionKey::from_key_or_name(text, owner).map_err(|error| format!("in --session, {error}"))
+    SessionKey::from_key_or_name(text, owner)
+        .map_err(|error| format!("that names no session: {error}"))
 }
 
 /// A typo would otherwise look like proof that nothing happened.

@@ -76,11 +76,23 @@ impl StateDir {
         self.0.join("sandboxes")
     }
 
+    /// The page that leads a browser to the console.
+    pub(crate) fn console_link(&self) -> PathBuf {
+        self.0.join("console.html")
+    }
+
     /// Itself, and all in it that is the gateway's own.
     pub(crate) fn own_paths(&self) -> Vec<PathBuf> {
-        let named =
-            [self.default_config(), self.keys(), self.postgres(), self.nats(), self.sandboxes()];
-        let others = ["token", "address", ".env"].map(|name| self.0.join(name));
+        let named = [
+            self.default_config(),
+            self.keys(),
+            self.console_link(),
+            self.postgres(),
+            self.nats(),
+            self.sandboxes(),
+            self.token_file(),
+        ];
+        let others = ["address", ".env"].map(|name| self.0.join(name));
         named.into_iter().chain(others).chain([self.0.clone()]).collect()
     }
 
@@ -92,8 +104,12 @@ impl StateDir {
         self.0.join("nats")
     }
 
+    pub(crate) fn token_file(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
     pub fn token(&self) -> Option<Secret> {
-        Secret::new(&fs::read_to_string(self.0.join("token")).ok()?)
+        Secret::new(&fs::read_to_string(self.token_file()).ok()?)
     }
 
     pub(crate) fn token_or_new(&self) -> Result<Secret, FileError> {
@@ -101,7 +117,7 @@ impl StateDir {
             return Ok(token);
         }
         let token = random_secret();
-        write_private(&self.0.join("token"), token.expose())?;
+        write_private(&self.token_file(), token.expose())?;
         Ok(token)
     }
 

@@ -38,7 +38,7 @@ pub(crate) fn queue(trail: &mut Trail, request: Request) {
 /// Only if a heartbeat will come for it. That turn would not be under a group's tool lists.
 fn may_defer(trail: &Trail, session: &SessionKey, origin: &Origin) -> bool {
     let heartbeat = trail.state().jobs.get(&JobId::heartbeat(&session.agent()));
-    session.rest() == "main"
+    session.is_main()
         && origin.chat == PeerKind::Direct
         && trail.config().cron.enabled
         && heartbeat.is_some_and(|job| job.next_at.is_some() && job.deferred.len() < DEFERRED_MAX)
@@ -59,7 +59,7 @@ pub(crate) fn destination(
 ) -> Option<(Address, PeerKind)> {
     let route_of = |key: &SessionKey| trail.engine.sessions.get(key)?.last_route.clone();
     let last_route = route_of(session).or_else(|| route_of(&SessionKey::main(&session.agent())));
-    let asks_for_last = wanted.channel.as_ref().is_some_and(|channel| channel.as_str() == "last");
+    let asks_for_last = wanted.channel.as_ref().is_some_and(|channel| channel.is_last());
     let request = PlanRequest {
         overrides: wanted.clone(),
         last_route: last_route.map(Overrides::from),

@@ -150,8 +150,7 @@ fn admit(trail: &Trail, hook: &Hook) -> Result<(SessionKey, bool, Errand), HookR
 
 /// Whether all that it lacks is a last route.
 fn may_come_later(rules: &Rules, wanted: &Overrides) -> bool {
-    let is_known =
-        |id: &ChannelId| id.as_str() == "last" || rules.surroundings.channels.contains_key(id);
+    let is_known = |id: &ChannelId| id.is_last() || rules.surroundings.channels.contains_key(id);
     wanted.to.is_none() && wanted.channel.as_ref().is_none_or(is_known)
 }
 

@@ -165,7 +165,7 @@ fn judge(
         quiet_until: quiet_until(trail, message, &facts.channel, &route.session, mode)
             .filter(|_| purpose == Purpose::Turn),
         owner: knock.is_owner(rules),
-        keeps_last_route: route.session.rest() == "main"
+        keeps_last_route: route.session.is_main()
             && admission::is_guest(rules, &facts.reply_to(), facts.peer.kind, sender),
     };
     Ok((route, handling))

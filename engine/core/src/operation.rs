@@ -179,7 +179,8 @@ fn carry_out(trail: &mut Trail, by: &TokenName, operation: Operation) -> Result<
         }
         Operation::Spawn { key, parent, arguments } => {
             let parent = Some(resolve(parent)?).filter(|parent| !parent.is_subagent());
-            let parent = parent.ok_or("the parent must be a top-level session")?;
+            let parent = parent
+                .ok_or("the parent must be a top-level session; name one that is no subagent's")?;
             let origin = own_origin(trail, by);
             let spawned = spawn::spawn(
                 trail,

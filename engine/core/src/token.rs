@@ -38,7 +38,9 @@ impl Permission {
                 "the token `{name}` lacks the scope `{}`; use one that has it",
                 code(&scope)
             )),
-            Self::OwnToken => Err(format!("that takes the gateway's own token, and not `{name}`")),
+            Self::OwnToken => Err(format!(
+                "that takes the gateway's own token, and not `{name}`; ask whoever runs the gateway"
+            )),
         }
     }
 }

@@ -16,8 +16,8 @@ pub struct Unsigned {
 
 impl Unsigned {
     /// Part of the log's format: lowering either would make older logs fail.
-    pub const COUNT_MAX: u64 = 10_000;
-    pub const AGE_MAX: Duration = Duration::from_secs(60);
+    const COUNT_MAX: u64 = 10_000;
+    const AGE_MAX: Duration = Duration::from_secs(60);
 
     pub fn note(&mut self, kind: &str, at: Timestamp) {
         if kind == LogSigned::KIND {

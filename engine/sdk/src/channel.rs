@@ -107,6 +107,13 @@ pub struct Button {
     pub command: String,
 }
 
+impl Button {
+    /// Whether a press carries the command of one of ours. Any other is not to arrive.
+    pub fn is_command(pressed: &str) -> bool {
+        pressed.starts_with("/approve ")
+    }
+}
+
 /// `{"error": …}`
 pub fn refusal(status: http::StatusCode, error: &str) -> HttpResponse {
     let mut response = HttpResponse::new(serde_json::json!({ "error": error }).to_string());

@@ -104,7 +104,7 @@ pub enum SubmitError {
     Unconfirmed(&'static str),
     #[error("nothing was accepted, because too much is waiting; send it again in a few seconds")]
     Busy,
-    /// Only a request made with a token is refused so; a channel's message is dropped.
+    /// A request that cannot be done, or a line overheard in a chat that is not admitted.
     #[error("{0}")]
     Refused(String),
 }

@@ -17,7 +17,7 @@ pub trait Provider: Send + Sync {
         tokens: TokenSink<'_>,
     ) -> Result<ModelReply, ModelError>;
 
-    /// Whether it can serve a model of this name. Asked once, at start.
+    /// Whether it can serve a model of this name. Asked whenever a config is checked or taken up.
     fn serves(&self, _model: &str) -> bool {
         true
     }

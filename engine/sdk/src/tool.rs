@@ -38,7 +38,7 @@ pub trait Tool: Send + Sync {
     /// The future is dropped if the turn is stopped, and must then leave nothing running.
     async fn run(&self, call: ToolInvocation<'_>) -> ToolOutput;
 
-    /// Called once as a gateway starts, to clear away what a crash left behind.
+    /// Called as a runner starts or a gateway takes over, to clear away what a crash left behind.
     async fn recover(&self) {}
 }
 

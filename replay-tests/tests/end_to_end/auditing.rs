@@ -52,7 +52,7 @@ pub fn assert_in_order(text: &str, phrases: &[&str]) {
 
 /// Lengthens the log of a stopped gateway with later events that change nothing, in the session
 /// of `like` or in none. Their hashes form no chain.
-async fn pad(log: &Log, events: i64, like: Option<&Record>) {
+pub async fn pad(log: &Log, events: i64, like: Option<&Record>) {
     let insert = "INSERT INTO clawtrail.events (seq, at, session_hash, type, hash, facts) \
         SELECT last.seq + n, last.at + interval '1 ms', clawtrail.session_hash($2), 'config.rejected', \
             sha256(int8send(last.seq + n)), json_strip_nulls(json_build_object( \

@@ -13,7 +13,7 @@ const SECRET: &str = "hooks-token-2b7e";
 async fn rig(script: fn(&Chat) -> Answer) -> Rig {
     let mut rig = Rig::prepare(script, |_| 200).await;
     let template = "{{headers.x-github-event}} {{action}} in {{payload.repository.full_name}}: \
-        #{{issue.number}} {{issue.title}} ({{issue.labels[0].name}}){{headers.authorization}}";
+        #{{issue.number}} {{issue.title}} ({{issue.labels[0].name}}){{headers.authorization}}{{headers.x-credential}}";
     rig.site.config["hooks"] = json!({
         "enabled": true,
         "token": SECRET,
@@ -48,6 +48,7 @@ async fn an_issue_sent_twice_under_one_key_with_a_crash_between_makes_one_turn_a
         answer(
             post(site, "github", &issue)
                 .header("X-GitHub-Event", "issues")
+                .header("X-Credential", "private")
                 .header("Idempotency-Key", "d-1"),
         )
     };

@@ -157,7 +157,6 @@ pub fn count(events: &[Stored], kind: &str) -> usize {
     kinds(events).into_iter().filter(|found| *found == kind).count()
 }
 
-/// Connects the way that the docs tell a consumer to.
 /// An ordinary JetStream consumer, from the stream's first message on.
 pub struct Consumer {
     messages: Arc<Mutex<Vec<Message>>>,

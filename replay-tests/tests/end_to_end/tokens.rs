@@ -20,7 +20,7 @@ async fn hello(site: &Site, token: &str) -> Value {
 fn params_for(method: &str) -> Value {
     match method {
         "content.erase" => json!({ "sessionKey": "none", "dryRun": true }),
-        "usage.get" | "state.get" | "events.subscribe" => json!({}),
+        "usage.get" | "state.get" | "events.list" | "events.subscribe" => json!({}),
         _ if method.starts_with("exec.") => json!({ "id": "none", "decision": "deny" }),
         "cron.add" => json!({}),
         _ if method.starts_with("cron.") => json!({ "id": "none", "patch": {} }),
@@ -28,7 +28,7 @@ fn params_for(method: &str) -> Value {
         _ => json!({
             "sessionKey": "none", "runId": "01KE0000000000000000000001", "id": 1, "checkpoint": 1,
             "code": "NONE", "channel": "webhook", "senderId": "u1", "profile": "none:none",
-            "name": "operator", "scopes": ["read"], "message": "", "task": "", "idempotencyKey": "k",
+            "token": "none", "name": "operator", "scopes": ["read"], "message": "", "task": "", "idempotencyKey": "k",
         }),
     }
 }
@@ -40,7 +40,9 @@ fn scope_of(method: &str) -> &'static str {
         (_, "list" | "get") if method.starts_with("exec.") => "approve or read",
         _ if method.starts_with("exec.") => "approve",
         (_, "list" | "get" | "history" | "wait" | "subscribe" | "unsubscribe") => "read",
-        ("health" | "events.why" | "models.authStatus", _) | (_, "status") => "read",
+        ("health" | "events.why" | "models.authStatus", _) | (_, "status" | "trace" | "link") => {
+            "read"
+        }
         _ if method.starts_with("channels.pairing.") => "approve",
         (_, "agent" | "send" | "spawn" | "abort" | "cancel" | "reset" | "compact") => "operate",
         (_, "restore" | "branch" | "retry" | "dismiss" | "clear" | "start" | "stop") => "operate",
@@ -135,7 +137,10 @@ async fn revoking_closes_that_tokens_connections_and_holds_across_a_crash() {
 
     site.kill();
     site.start().await;
-    assert_eq!(hello(&site, &ann).await["error"], "the token `ann` has been revoked");
+    assert_eq!(
+        hello(&site, &ann).await["error"],
+        "the token `ann` has been revoked; get one with `clawtrail tokens add`"
+    );
     assert_eq!(hello(&site, &bob).await["ok"], true);
     for (arguments, reason) in [
         (&["add", "ANN", "--scope", "read"][..], "never used twice"),

@@ -41,11 +41,19 @@ pub struct GatewayAuth {
     pub token: Option<Secret>,
 }
 
-#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ControlUi {
-    /// The only web pages that may call the gateway.
+    /// Whether the console is served.
+    pub enabled: bool,
+    /// The only web pages that may call the gateway, beside its own console.
     pub allowed_origins: Vec<String>,
+}
+
+impl Default for ControlUi {
+    fn default() -> Self {
+        Self { enabled: true, allowed_origins: Vec::new() }
+    }
 }
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema)]

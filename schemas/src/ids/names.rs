@@ -110,6 +110,12 @@ impl ChannelId {
     pub const WEBCHAT: Self = Self(SmolStr::new_inline("webchat"));
     /// Where a job's result waits to be posted to its webhook.
     pub const CRON_WEBHOOK: Self = Self(SmolStr::new_inline("cron-webhook"));
+    /// Where a channel is asked for: whichever last wrote.
+    pub const LAST: Self = Self(SmolStr::new_inline("last"));
+
+    pub fn is_last(&self) -> bool {
+        *self == Self::LAST
+    }
 }
 
 impl AccountId {

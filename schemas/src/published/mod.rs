@@ -1,5 +1,5 @@
 //! The documents that tell a consumer in any language what to expect. They are made from the
-//! types, and `scripts/schemas` writes them beside this crate.
+//! types, and `scripts/generate` writes them beside this crate.
 
 mod asyncapi;
 mod event_schema;

@@ -125,15 +125,3 @@ pub struct Pulse {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub live: Option<LiveWork>,
 }
-
-/// An event in a few words, as `recovery` lists it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct EventSummary {
-    pub seq: Seq,
-    pub at: Timestamp,
-    #[serde(rename = "type")]
-    pub kind: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub session: Option<SessionKey>,
-    pub summary: String,
-}

@@ -12,12 +12,9 @@ use super::{Verdict, reply, terminal};
 use crate::Error;
 
 const PROMPT: &str = "> ";
-/// Returns to the start of the line and clears it.
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(clap::Args)]
-#[command(after_help = "Each line is a message. Ctrl-D leaves once all is answered.\n\n\
-    Example:\n  clawtrail chat --session holiday")]
+#[command(after_help = "Each line is a message. Ctrl-D leaves once all is answered.")]
 pub(super) struct Args {
     /// A session key, or a short name for one [default: the main session]
     #[arg(long, value_name = "KEY")]
@@ -79,7 +76,7 @@ impl Screen {
 
     fn clear_prompt(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_prompting) {
-            io::Write::write_all(&mut io::stdout(), CLEAR_LINE.as_bytes())?;
+            io::Write::write_all(&mut io::stdout(), terminal::CLEAR_LINE.as_bytes())?;
             terminal::show("")?;
         }
         Ok(())

@@ -23,7 +23,7 @@ enum Verb {
     /// Report every error and warning in a config, and the keys that have no effect
     #[command(after_help = "Calls nothing. Exits 0 if the config can be served, and 1 if not.")]
     Check {
-        /// [default: the config that `serve` would use]
+        /// The config to check [default: the config that `serve` would use]
         file: Option<PathBuf>,
         /// Print one JSON object: {"ok", "problems", "ignored"}
         #[arg(long)]

@@ -1,7 +1,7 @@
 //! What every command starts from: the settings, and how to find the config and the gateway.
 
 use std::env;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use clawtrail_schemas::config::{Gateway, Secret};
@@ -38,6 +38,12 @@ pub(super) struct GatewayArg {
     /// The gateway to talk to [default: the last one started on this state directory]
     #[arg(long, env = "CLAWTRAIL_GATEWAY", value_name = "HOST:PORT")]
     gateway: Option<String>,
+}
+
+pub(super) fn socket_address(typed: &str) -> Result<SocketAddr, String> {
+    let found =
+        typed.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| "write it like 127.0.0.1:18789".to_owned())
 }
 
 pub(super) struct Context {
@@ -122,10 +128,17 @@ impl Endpoint {
         self.given.clone().unwrap_or_else(|| local.to_string())
     }
 
-    pub async fn connect(&self) -> Result<Client, ClientError> {
-        // With no token, trying one tells apart a gateway that is down from one that is not ours.
+    pub fn was_given(&self) -> bool {
+        self.given.is_some()
+    }
+
+    /// With no token, trying one tells apart a gateway that is down from one that is not ours.
+    pub fn token(&self) -> Secret {
         let token = self.token.clone().or_else(|| self.state_dir.token());
-        Client::connect(&self.address(), &token.unwrap_or_else(crate::settings::random_secret))
-            .await
+        token.unwrap_or_else(crate::settings::random_secret)
+    }
+
+    pub async fn connect(&self) -> Result<Client, ClientError> {
+        Client::connect(&self.address(), &self.token()).await
     }
 }

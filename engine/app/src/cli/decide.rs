@@ -43,7 +43,9 @@ fn next_line(input: &mut impl BufRead) -> io::Result<Option<Result<String, Strin
     let length = input.take(LINE_BYTES_MAX as u64 + 1).read_until(b'\n', &mut line)?;
     if length > LINE_BYTES_MAX && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
-        return Ok(Some(Err("it is over 4 MiB".to_owned())));
+        return Ok(Some(Err("it is over 4 MiB; shorten its config".to_owned())));
     }
-    Ok((length > 0).then(|| String::from_utf8(line).map_err(|_| "it is not UTF-8".to_owned())))
+    Ok((length > 0).then(|| {
+        String::from_utf8(line).map_err(|_| "it is not UTF-8; save it as UTF-8".to_owned())
+    }))
 }

@@ -11,12 +11,12 @@ use tokio::process::{Child, Command};
 
 use super::context::{Context, GatewayArg};
 use super::conversation::{Conversation, News};
-use super::recovery::Report;
 use super::terminal::{self, quote, say};
 use super::{Verdict, report};
 use crate::error::AtPath;
+use crate::history::History;
 use crate::log::Log;
-use crate::operations::WhyQuery;
+use crate::operations::{WhyQuery, recovery};
 use crate::servers::{self, Server};
 use crate::settings::write_private;
 use crate::{Error, Settings};
@@ -127,7 +127,8 @@ async fn show_next_reply(conversation: &mut Conversation) -> Result<(), Error> {
 }
 
 async fn show_recovery(log: &Log) -> Result<(), Error> {
-    Ok(Report::read(log).await?.lines().iter().try_for_each(|line| say(format!("   {line}")))?)
+    let lines = report::recovery::lines(&recovery::last(log).await?);
+    Ok(lines.iter().try_for_each(|line| say(format!("   {line}")))?)
 }
 
 async fn show_why(log: &Log) -> Result<(), Error> {
@@ -144,7 +145,8 @@ fn suggest_commands(folder: &Path) -> Result<(), Error> {
     let (program, folder) = (terminal::program(), quote(&folder.to_string_lossy()));
 
     say("\nEvery step is an event in the log, which you can read with no gateway running:")?;
-    for command in ["events", "events --type spawn --json", "state --at 20", "recovery"] {
+    for command in ["console", "events", "events --type spawn --json", "state --at 20", "recovery"]
+    {
         say(format!("  {unset}{program} --state-dir {folder} {command}"))?;
     }
     Ok(say(format!("\nTo run your own gateway, begin with `{program} init`."))?)

@@ -6,8 +6,8 @@ use clawtrail_schemas::rpc::{ErasedSession, ErasureView};
 
 use super::Verdict;
 use super::context::{Context, GatewayArg};
-use super::describe::count;
 use super::terminal::{remark, say, say_json};
+use crate::describe::count;
 use crate::operations::EraseQuery;
 use crate::{Error, servers};
 
@@ -20,7 +20,6 @@ earlier exports; and Postgres's write-ahead log and freed space, until it overwr
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("scope").required(true),
-    after_help = "Examples:\n  clawtrail erase --person webhook:u1\n  clawtrail erase --older-than 90d --yes"
 )]
 pub(super) struct Args {
     #[command(flatten)]
@@ -56,7 +55,7 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
 
 async fn preview(context: &Context, query: &EraseQuery) -> Result<ErasureView, Error> {
     let (log, _server) = servers::open_log(&context.settings).await?;
-    let scope = query.scope(&log).await.map_err(|error| Error::Command(error.to_string()))?;
+    let scope = query.scope(&log).await?;
     let mut view = ErasureView::default();
     scope.plan(&log).await?.add_to(&mut view);
     Ok(view)

@@ -3,21 +3,22 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use clawtrail_schemas::rpc::EventSummary;
+
 use super::context::Context;
 use super::source::FromArg;
-use super::{Verdict, describe, terminal};
+use super::{Verdict, terminal};
 use crate::Error;
+use crate::describe;
 use crate::history::History;
 use crate::log::Stored;
 use crate::operations::When;
 use crate::selection::SelectionArgs;
 
-const EXAMPLE: &str = "Examples:\n  clawtrail events --type spawn --since 2h\n  clawtrail events --person telegram:12345 --follow";
-const WORDS_CHARS_MAX: usize = 100;
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
-#[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
+#[command(after_help = When::HELP)]
 pub(super) struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
@@ -78,14 +79,14 @@ async fn list(log: &impl History, args: Args) -> Result<(), Error> {
 }
 
 async fn sentences(log: &impl History, events: &[Stored]) -> Result<Vec<String>, Error> {
-    let words = describe::words(log, &Vec::from_iter(events), WORDS_CHARS_MAX).await?;
-    let line = |Stored { record, .. }: &Stored| {
-        let (seq, at, kind) = (record.seq, describe::local_time(record.at), record.event.kind());
-        let session = record.session.as_ref().map(|key| format!("[{key}] ")).unwrap_or_default();
-        let words = words.get(&seq).map(describe::quoted).unwrap_or_default();
-        let line =
-            format!("{seq:>6}  {at}  {kind:<20}  {session}{}{words}", describe::event(record));
+    let line = |EventSummary { seq, at, kind, session, summary, words }| {
+        let session = session.map(|key| format!("[{key}] ")).unwrap_or_default();
+        let words = words.as_ref().map(describe::quoted).unwrap_or_default();
+        let line = format!(
+            "{seq:>6}  {}  {kind:<20}  {session}{summary}{words}",
+            describe::local_time(at)
+        );
         terminal::escape(&line).into_owned()
     };
-    Ok(events.iter().map(line).collect())
+    Ok(describe::summaries(log, &Vec::from_iter(events)).await?.into_iter().map(line).collect())
 }

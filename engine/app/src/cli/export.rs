@@ -15,11 +15,7 @@ use crate::{Error, servers};
 const BUFFER_BYTES: usize = 256 * 1024;
 const HELP: &str = "\
 With no filter it is a backup of the log, which `clawtrail import` restores. With one, other events
-become digests, and configs and prompts are withheld.
-
-Examples:
-  clawtrail export > log.jsonl
-  clawtrail export --person webhook:u1 > u1.jsonl";
+become digests, and configs and prompts are withheld.";
 
 #[derive(clap::Args)]
 #[command(after_help = format!("{}\n\n{HELP}", When::HELP))]

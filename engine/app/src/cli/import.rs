@@ -17,10 +17,7 @@ use crate::servers::Server;
 
 const HELP: &str = "\
 The database must have no events. The export is verified as it is read, and if that fails nothing
-is kept, and the exit code is 1.
-
-Example:
-  clawtrail import log.jsonl --key gateway.pub";
+is kept, and the exit code is 1.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]
@@ -38,7 +35,13 @@ pub(super) async fn run(context: &Context, args: Args) -> Result<Verdict, Error>
     let (lines, verifier) = (Lines::open(&args.file)?, args.trust.verifier()?);
     let server = Server::postgres(&context.settings).await?;
     let log = Log::connect(server.url()).await?;
-    let mut restorer = Restorer::open(&log).await?;
+    let mut restorer = Restorer::open(&log).await.map_err(|error| match error {
+        LogError::Locked => Error::Command(format!(
+            "{error}. Nothing was imported. Import into an empty database: another --state-dir, \
+             or another CLAWTRAIL_DATABASE_URL"
+        )),
+        error => error.into(),
+    })?;
     let report = restore(&mut restorer, lines, verifier).await?;
     if report.ok
         && let Err(error) = save_snapshot(&log, &report).await

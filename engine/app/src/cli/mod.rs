@@ -3,17 +3,18 @@
 mod auth;
 mod chat;
 mod config;
+mod console;
 mod context;
 mod conversation;
 mod decide;
 mod demo;
-pub(crate) mod describe;
 mod doctor;
 mod erase;
 mod events;
 mod export;
 mod import;
 mod init;
+mod manual;
 mod models;
 mod operate;
 mod progress;
@@ -38,7 +39,7 @@ mod why;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::context::{Context, GlobalArgs};
 use self::terminal::LogFormat;
@@ -90,6 +91,8 @@ enum Command {
     Chat(chat::Args),
     /// Send one message and print the answer
     Send(send::Args),
+    /// Open the console in a browser
+    Console(console::Args),
     /// Show health, relay lag, live work and resting keys
     Status(status::Args),
     /// Show what the last start found and did, and what waits for you
@@ -114,7 +117,7 @@ enum Command {
     Verify(verify::Args),
     /// Erase what a person wrote, a session, or all that is old. The events stay
     Erase(erase::Args),
-    /// List, show, stop, reset, compact, restore and branch sessions
+    /// List, show, trace, stop, reset, compact, restore and branch sessions
     Sessions(operate::Args<Sessions>),
     /// List, show, kill, spawn and wait for subagent runs
     Subagents(operate::Args<Subagents>),
@@ -142,6 +145,13 @@ enum Command {
     Route(route::Args),
     /// Make one decision for each JSON line of standard input, with no database
     Decide,
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the help of every command as Markdown, or write it as man pages
+    Manual(manual::Args),
 }
 
 /// The answer of a command that worked.
@@ -157,8 +167,13 @@ impl From<bool> for Verdict {
     }
 }
 
+fn command() -> clap::Command {
+    Cli::command().mut_subcommands(|command| manual::with_examples(command, ""))
+}
+
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
+    let parsed = Cli::from_arg_matches(&command().get_matches());
+    let Cli { command, global } = parsed.unwrap_or_else(|error| error.exit());
     let format = global.log_format;
     terminal::log_to_stderr(format);
     match run(command, global) {
@@ -185,6 +200,9 @@ fn run(command: Command, global: GlobalArgs) -> Result<Verdict, Error> {
             Command::Route(args) => route::run(&context, &args),
             Command::Schema(document) => schema::run(&document),
             Command::Decide => decide::run(),
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Manual(args) => manual::run(args),
+            Command::Console(args) => console::run(&context, &args).await,
             Command::Demo => demo::run(&context).await,
             Command::Init(args) => init::run(&context, &args),
             Command::Config(args) => config::run(&context, args),

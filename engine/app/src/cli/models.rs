@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::Verdict;
 use super::context::Context;
-use super::describe::count;
 use super::terminal::{remark, say_json, say_table};
 use crate::Error;
+use crate::describe::count;
 use crate::plugins::profiles::Keyring;
 use crate::plugins::{Catalog, Chain, DEFAULT_API, Link, Purpose};
 

@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 
 use super::context::{Context, Endpoint, GatewayArg};
 use super::terminal::{remark, say, say_json};
-use super::{Verdict, describe, reply, report};
+use super::{Verdict, reply, report};
 use crate::client::ClientError;
+use crate::describe;
 use crate::operations::{Noun, Plan};
 use crate::{Error, servers};
 
@@ -46,30 +47,31 @@ pub(super) async fn carry_out(
     let verb = verb.spelled_out();
     let request = serde_json::to_value(&verb).and_then(serde_json::from_value::<Request>);
     let request = request.map_err(ClientError::from)?;
-    let endpoint = context.endpoint(gateway);
+    // It reads the config, which a read has no need of.
+    let endpoint = || context.endpoint(gateway);
     match verb.plan() {
         Plan::Read(read) | Plan::Review(read) => {
             let (log, _server) = servers::open_log(&context.settings).await?;
-            let found = read(log).await.map_err(|error| Error::Command(error.to_string()))?;
+            let found = read(log).await?;
             report::print(&found, json)?;
             Ok(Verdict::Yes)
         }
         Plan::Do(_) | Plan::Act(_) | Plan::Erase(_) => {
-            print(&call(&endpoint, request).await?, json, |done| say(sentence(done)))
+            print(&call(&endpoint(), request).await?, json, |done| say(sentence(done)))
         }
         Plan::Turn(_) => {
-            let reply: TurnReply = call(&endpoint, request).await?;
+            let reply: TurnReply = call(&endpoint(), request).await?;
             Ok(reply::print(&reply, json)?)
         }
         Plan::ClearCooldowns(_) => {
-            print(&call(&endpoint, request).await?, json, report::cooldowns::show_cleared)
+            print(&call(&endpoint(), request).await?, json, report::cooldowns::show_cleared)
         }
-        Plan::DefineJob(_) => print(&call(&endpoint, request).await?, json, report::cron::show),
+        Plan::DefineJob(_) => print(&call(&endpoint(), request).await?, json, report::cron::show),
         Plan::IssueToken { .. } => {
-            print(&call(&endpoint, request).await?, json, report::tokens::show_new)
+            print(&call(&endpoint(), request).await?, json, report::tokens::show_new)
         }
         Plan::Wait { .. } => {
-            let run: RunView = call(&endpoint, request).await?;
+            let run: RunView = call(&endpoint(), request).await?;
             print(&run, json, print_result)?;
             Ok((run.status == RunStatus::Complete).into())
         }

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use clawtrail_schemas::Seq;
 
+use super::terminal::CLEAR_LINE;
+
 /// A command that takes less shows nothing.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(250);
 /// Reading the clock for every event would slow a scan.
 const EVENTS_PER_CLOCK_READ: u64 = 1024;
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Dropping it clears the line, so do that before printing a result.
 pub(super) struct Progress {

@@ -14,8 +14,7 @@ use crate::Error;
 use crate::history::PastRequest;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits 1 unless it is whole and matches its digests.\n\n\
-    Example:\n  clawtrail events --type model.requested\n  clawtrail prompt 42")]
+#[command(after_help = "Exits 1 unless it is whole and matches its digests.")]
 pub(super) struct Args {
     /// The position of a model call, or of its reply or failure
     seq: u64,

@@ -10,10 +10,10 @@ use indexmap::IndexMap;
 
 use super::Verdict;
 use super::context::Context;
-use super::describe::count;
 use super::progress::Progress;
 use super::source::FromArg;
 use super::terminal::say;
+use crate::describe::count;
 use crate::history::{History, RawContent, Row, Scan};
 use crate::log::LogError;
 use crate::{Error, config};
@@ -22,9 +22,7 @@ const EXAMPLES_MAX: usize = 5;
 const NEEDS_ALL: &str = "a what-if needs every event, and this export is filtered; use a whole one";
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exits 1 if any decision differs.\n\nExamples:\n  clawtrail replay\n  clawtrail replay --with new.json5"
-)]
+#[command(after_help = "Exits 1 if any decision differs.")]
 pub(super) struct Args {
     /// Show which past decisions this config would change
     #[arg(long, value_name = "CONFIG")]

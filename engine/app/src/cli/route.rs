@@ -9,19 +9,21 @@ use clawtrail_schemas::{
 };
 use serde_json::json;
 
+use super::Verdict;
 use super::context::Context;
 use super::terminal::{say, say_json};
-use super::{Verdict, describe};
 use crate::decide::describe_route;
+use crate::describe;
 use crate::{Error, config, plugins};
 
 #[derive(clap::Args)]
 #[command(after_help = "Needs only the config, so a conversation bound at run time is not shown. \
-    Exits 1 if the message would be dropped for want of a route.\n\n\
-    Example:\n  clawtrail route --channel telegram --peer group:-1001 --topic 12")]
+    Exits 1 if the message would be dropped for want of a route.")]
 pub(super) struct Args {
+    /// The channel that it comes in on
     #[arg(long)]
     channel: ChannelId,
+    /// The account that it comes to
     #[arg(long, default_value = "default")]
     account: AccountId,
     /// direct:ID, group:ID or channel:ID. A bare id is direct
@@ -33,8 +35,10 @@ pub(super) struct Args {
     /// A thread, or on Telegram a topic
     #[arg(long, visible_alias = "topic", value_name = "ID")]
     thread: Option<ExternalId>,
+    /// Discord's server
     #[arg(long, value_name = "ID")]
     guild: Option<ExternalId>,
+    /// Slack's workspace
     #[arg(long, value_name = "ID")]
     team: Option<ExternalId>,
     /// A role of the sender's; may be repeated

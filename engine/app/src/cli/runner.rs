@@ -8,15 +8,11 @@ use super::context::Context;
 use super::{Verdict, serve, terminal};
 use crate::{Error, Gateway, RunnerOptions};
 
-const EXAMPLES: &str = "\
-It needs the gateway's config, with clawtrail.runners set, and its CLAWTRAIL_NATS_URL. It never reads Postgres.
-
-Examples:
-  clawtrail runner --steps 64
-  clawtrail runner --tools coder --no-models";
+const HELP: &str = "\
+It needs the gateway's config, with clawtrail.runners set, and its CLAWTRAIL_NATS_URL. It never reads Postgres.";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = HELP)]
 pub(super) struct Args {
     /// How many model calls to make at once, and how many tool calls for each agent
     #[arg(long, default_value = "64", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]

@@ -15,9 +15,7 @@ use super::{Verdict, reply, terminal};
 use crate::Error;
 
 #[derive(clap::Args)]
-#[command(after_help = "Waits for the final answer, after any subagents have reported.\n\n\
-    Examples:\n  clawtrail send \"What is the capital of France?\"\n  \
-    clawtrail send \"What went wrong?\" --attach screen.png --attach build.log")]
+#[command(after_help = "Waits for the final answer, after any subagents have reported.")]
 pub(super) struct Args {
     /// The message, or - to read it from standard input
     #[arg(required_unless_present = "attach")]

@@ -1,12 +1,14 @@
 //! `clawtrail serve`
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 
 use clawtrail_schemas::Event;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::context::Context;
-use super::{Verdict, describe, terminal};
+use super::context::{Context, socket_address};
+use super::{Verdict, terminal};
+use crate::describe;
+use crate::history::History;
 use crate::{Error, Gateway};
 
 #[derive(clap::Args)]
@@ -15,17 +17,11 @@ use crate::{Error, Gateway};
 )]
 pub(super) struct Args {
     /// Where to listen [default: the config's gateway.port on loopback, or 127.0.0.1:18789]
-    #[arg(long, value_name = "HOST:PORT", value_parser = resolve)]
+    #[arg(long, value_name = "HOST:PORT", value_parser = socket_address)]
     listen: Option<SocketAddr>,
     /// Record input, and act on none of it until `clawtrail resume`
     #[arg(long)]
     paused: bool,
-}
-
-fn resolve(address: &str) -> Result<SocketAddr, String> {
-    let found =
-        address.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| "write it like 127.0.0.1:18789".to_owned())
 }
 
 /// Every client, model call and send holds one, and the usual soft limit is only 1,024.

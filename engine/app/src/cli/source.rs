@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clawtrail_projections::{Session, State};
-use clawtrail_schemas::{Content, Seq, SessionKey};
+use clawtrail_schemas::{Content, Record, Seq, SessionKey};
 use foldhash::HashMap;
 
 use super::context::Context;
@@ -52,6 +52,14 @@ impl History for Source {
 
     async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
         either!(self, next_page(filter))
+    }
+
+    async fn latest(&self, filter: &Filter, limit: usize) -> Result<Vec<Stored>, LogError> {
+        either!(self, latest(filter, limit))
+    }
+
+    async fn latest_sessions(&self, limit: usize) -> Result<Vec<Record>, LogError> {
+        either!(self, latest_sessions(limit))
     }
 
     async fn event_from(&self, seq: Seq) -> Result<Option<Stored>, LogError> {

@@ -6,10 +6,8 @@ use super::{Verdict, report};
 use crate::Error;
 use crate::operations::{Report, StateQuery, When};
 
-const EXAMPLE: &str = "Example:\n  clawtrail state --at \"2027-01-02 14:00\" --session work";
-
 #[derive(clap::Args)]
-#[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
+#[command(after_help = When::HELP)]
 pub(super) struct Args {
     #[command(flatten)]
     query: StateQuery,

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::context::{Context, GatewayArg};
 use super::terminal::{quote, say, say_json};
-use super::{Verdict, describe, report};
+use super::{Verdict, report};
 use crate::client::{Client, ClientError};
+use crate::describe;
 use crate::log::LogError;
 use crate::operations::{Limit, approvals, channels, cooldowns};
 use crate::writer::Inspection;

@@ -8,6 +8,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::Error;
 
+/// Returns to the start of the line and clears it.
+pub(super) const CLEAR_LINE: &str = "\r\x1b[K";
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum LogFormat {
     Text,

@@ -5,10 +5,8 @@ use super::{Verdict, report};
 use crate::operations::{Report, UsageQuery, When};
 use crate::{Error, servers};
 
-const EXAMPLE: &str = "Example:\n  clawtrail usage --by day --by agent --since 7d";
-
 #[derive(clap::Args)]
-#[command(after_help = format!("{}\n\n{EXAMPLE}", When::HELP))]
+#[command(after_help = When::HELP)]
 pub(super) struct Args {
     #[command(flatten)]
     query: UsageQuery,
@@ -19,8 +17,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(context: &Context, Args { query, json }: Args) -> Result<Verdict, Error> {
     let (log, _server) = servers::open_log(&context.settings).await?;
-    let usage = query.answer(&log, usize::MAX).await;
-    let usage = usage.map_err(|error| Error::Command(error.to_string()))?;
+    let usage = query.answer(&log, usize::MAX).await?;
     report::print(&Report::Usage(usage), json)?;
     Ok(Verdict::Yes)
 }

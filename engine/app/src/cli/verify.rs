@@ -6,19 +6,15 @@ use clawtrail_schemas::events::PublicKey;
 
 use super::Verdict;
 use super::context::Context;
-use super::describe::count;
 use super::progress::Progress;
 use super::terminal::{say, say_json};
+use crate::describe::count;
 use crate::history::{History, Lines, Row, Scan};
 use crate::proof::{Anchors, Report, Verifier, read_public_key};
 use crate::{Error, servers};
 
 const HELP: &str = "\
-Exits 0 if every check passes, and 1 if not.
-
-Examples:
-  clawtrail verify --key ~/.clawtrail/signing.key.pub
-  clawtrail verify log.jsonl --key gateway.pub --anchors heads.jsonl";
+Exits 0 if every check passes, and 1 if not.";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP)]

@@ -6,10 +6,7 @@ use super::{Verdict, report};
 use crate::Error;
 use crate::operations::{Report, WhyQuery};
 
-const EXAMPLE: &str = "Example:\n  clawtrail events --type delivery.sent\n  clawtrail why 42";
-
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLE)]
 pub(super) struct Args {
     #[command(flatten)]
     query: WhyQuery,

@@ -28,7 +28,7 @@ pub(super) fn migrate(root: &mut Node, problems: &mut Vec<Problem>) {
     if let Some(defaults) = root.at_mut("agents.defaults") {
         move_per_session(defaults, problems);
     }
-    for agent in root.at_mut("agents.entries").map(Node::children_mut).unwrap_or_default() {
+    for agent in root.children_at("agents.entries") {
         migrate_exec(agent);
         move_per_session(agent, problems);
     }
@@ -36,8 +36,8 @@ pub(super) fn migrate(root: &mut Node, problems: &mut Vec<Problem>) {
 
 fn migrate_exec(holder: &mut Node) {
     rename(holder.at_mut("tools.exec"), "timeoutSec", "timeoutSeconds");
-    let entries = holder.at_mut("tools.exec.allowlist").map(Node::children_mut);
-    for entry in entries.into_iter().flatten().filter(|entry| entry.text().is_some()) {
+    let entries = holder.children_at("tools.exec.allowlist");
+    for entry in entries.into_iter().filter(|entry| entry.text().is_some()) {
         entry.content = Content::Map([("pattern".to_owned(), entry.clone())].into());
     }
 }

@@ -11,18 +11,14 @@ pub(super) fn migrate_channels(root: &mut Node, problems: &mut Vec<Problem>) {
     for name in ["channels.slack", "channels.discord"] {
         let Some(channel) = root.at_mut(name) else { continue };
         let switch = move_dm(channel, None, problems);
-        for account in children_at(channel, "accounts") {
+        for account in channel.children_at("accounts") {
             move_dm(account, switch.clone(), problems);
         }
     }
-    for channel in children_at(root, "channels") {
+    for channel in root.children_at("channels") {
         move_allow_below(channel);
-        children_at(channel, "accounts").into_iter().for_each(move_allow_below);
+        channel.children_at("accounts").into_iter().for_each(move_allow_below);
     }
-}
-
-fn children_at<'a>(node: &'a mut Node, name: &str) -> Vec<&'a mut Node> {
-    node.get_mut(name).map(Node::children_mut).unwrap_or_default()
 }
 
 /// Returns the `dm.enabled` in force, which an account inherits whatever its own policy is.
@@ -73,7 +69,7 @@ fn keep_the_rest(section: &mut Node, mut dm: Node, problems: &mut Vec<Problem>) 
 /// `allow` is the older name of a group's `enabled`.
 fn move_allow_below(holder: &mut Node) {
     for map in ["groups", "channels", "guilds", "topics"] {
-        for group in children_at(holder, map) {
+        for group in holder.children_at(map) {
             if let Some(allow) = group.take("allow")
                 && (allow.value() != true || group.get("enabled").is_none())
             {

@@ -34,17 +34,17 @@ pub(super) fn resolve(root: &mut Node, problems: &mut Vec<Problem>) {
     if let Some(defaults) = root.at_mut("agents.defaults") {
         names.resolve_agent(defaults, problems);
     }
-    for agent in children_at(root, "agents.entries") {
+    for agent in root.children_at("agents.entries") {
         names.resolve_agent(agent, problems);
     }
-    for provider in children_at(root, "models.providers") {
+    for provider in root.children_at("models.providers") {
         let own = model_ids(provider);
-        let models = children_at(provider, "models").into_iter();
-        for fallback in models.flat_map(|model| children_at(model, "fallback")) {
+        let models = provider.children_at("models").into_iter();
+        for fallback in models.flat_map(|model| model.children_at("fallback")) {
             names.resolve_fallback(fallback, &own);
         }
     }
-    for profile in children_at(root, "auth.profiles") {
+    for profile in root.children_at("auth.profiles") {
         names.resolve_provider(profile);
     }
     if let Some(order) = root.at_mut("auth.order") {
@@ -84,7 +84,7 @@ impl Names {
             if let Some(primary) = choice.get_mut("primary") {
                 self.resolve_model(primary, problems);
             }
-            for fallback in children_at(choice, "fallbacks") {
+            for fallback in choice.children_at("fallbacks") {
                 self.resolve_model(fallback, problems);
             }
         }
@@ -179,10 +179,6 @@ fn listed_models(root: &Node) -> BTreeMap<String, Vec<String>> {
 fn model_ids(provider: &Node) -> Vec<String> {
     let models = provider.get("models").into_iter().flat_map(Node::items);
     models.filter_map(|model| model.get("id")?.text()).map(str::to_owned).collect()
-}
-
-fn children_at<'a>(node: &'a mut Node, dotted: &str) -> Vec<&'a mut Node> {
-    node.at_mut(dotted).map(Node::children_mut).unwrap_or_default()
 }
 
 fn set_text(node: &mut Node, text: String) {

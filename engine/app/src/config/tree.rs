@@ -109,6 +109,10 @@ impl Node {
         dotted.split('.').try_fold(self, |node, name| node.get_mut(name))
     }
 
+    pub fn children_at(&mut self, dotted: &str) -> Vec<&mut Self> {
+        self.at_mut(dotted).map(Self::children_mut).unwrap_or_default()
+    }
+
     pub fn take(&mut self, name: &str) -> Option<Self> {
         self.entries_mut()?.shift_remove(name)
     }

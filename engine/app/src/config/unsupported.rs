@@ -86,6 +86,9 @@ fn what_happens_instead(
         ("Container", "setupCommand") => {
             ("it is never run", "build an image with what it installs, and name that in `image`")
         }
+        ("Container", "binds") => {
+            ("nothing but the workspace is mounted", "put the files in the workspace")
+        }
         ("Container", "capDrop") => ("every capability is always dropped", "remove it"),
         ("Container", "readOnlyRoot") if entry.value() == false => {
             ("the root is always read-only", "remove it, and write to the workspace or /tmp")

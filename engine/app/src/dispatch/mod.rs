@@ -132,7 +132,7 @@ impl Desk {
                 let silence_max = self.steps.executor.plugins.get().runners.claim_seconds.get();
                 for (runner, mut steps) in self.ledger().pass_a_second(silence_max) {
                     tracing::warn!(
-                        "runner {runner} has fallen silent on {} of its steps",
+                        "runner {runner} has fallen silent on {} of its steps; check its log, and see `clawtrail recovery list`",
                         steps.len()
                     );
                     steps.sort_unstable_by_key(|of| of.step);

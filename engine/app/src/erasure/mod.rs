@@ -38,8 +38,7 @@ impl Scope {
             Ok(person) => person,
             Err(problem) => return Ok(Err(problem)),
         };
-        let of_type =
-            |kind: &str| Filter { type_prefix: Some(kind.to_owned()), ..Filter::default() };
+        let of_type = |kind: &str| Filter::default().of_type(kind);
         let mut last_written = BTreeMap::new();
         spread::each(log, of_type("message.received"), |record| {
             let session = record.session.clone().filter(|_| person.wrote(&record));

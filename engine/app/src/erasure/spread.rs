@@ -24,8 +24,7 @@ pub(super) type Branches = BTreeMap<SessionKey, Vec<(SessionKey, Vec<Passage>)>>
 
 pub(super) async fn branches(log: &Log) -> Result<Branches, LogError> {
     let mut branches = Branches::new();
-    let filter =
-        Filter { type_prefix: Some("compaction.branched".to_owned()), ..Filter::default() };
+    let filter = Filter::default().of_type("compaction.branched");
     each(log, filter, |record| {
         if let (Event::CompactionBranched(branched), Some(branch)) = (record.event, record.session)
         {
@@ -40,7 +39,7 @@ pub(super) async fn branches(log: &Log) -> Result<Branches, LogError> {
 /// A job that a model wrote goes with that model's session, as a branch does.
 pub(super) async fn add_jobs(log: &Log, branches: &mut Branches) -> Result<(), LogError> {
     for kind in ["cron.added", "cron.updated"] {
-        let filter = Filter { type_prefix: Some(kind.to_owned()), ..Filter::default() };
+        let filter = Filter::default().of_type(kind);
         each(log, filter, |record| {
             if let Event::CronAdded(job) | Event::CronUpdated(CronUpdated(job)) = record.event
                 && let Some((source, home)) = job.source.zip(record.session)

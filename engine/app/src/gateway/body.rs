@@ -20,7 +20,8 @@ pub(super) async fn read(
     let refuse = |status, problem: &str| {
         Refusal(status, format!("nothing was accepted, because the body {problem}"))
     };
-    let too_large = || refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("is over {bytes_max} bytes"));
+    let too_large =
+        || refuse(StatusCode::PAYLOAD_TOO_LARGE, &format!("is over {bytes_max} bytes; send less"));
     let mut share = budget.share();
     let mut make_room = |size: usize| match size {
         _ if size > bytes_max => Err(too_large()),
@@ -38,13 +39,14 @@ pub(super) async fn read(
             return Err(too_large());
         }
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|_| refuse(StatusCode::BAD_REQUEST, "was cut off"))?;
+            let chunk =
+                chunk.map_err(|_| refuse(StatusCode::BAD_REQUEST, "was cut off; send it again"))?;
             make_room(bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
         Ok(())
     };
-    let late = |_| refuse(StatusCode::REQUEST_TIMEOUT, "took too long to arrive");
+    let late = |_| refuse(StatusCode::REQUEST_TIMEOUT, "took too long to arrive; send it again");
     if let Err(refusal) = tokio::time::timeout(SILENCE_MAX, reading).await.map_err(late)? {
         // Most clients read no answer until they have sent all, so the rest is let pass.
         tokio::spawn(tokio::time::timeout(

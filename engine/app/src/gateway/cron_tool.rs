@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Shared;
-use crate::cli::describe::start_of;
 use crate::current::Current;
+use crate::describe::start_of;
 use crate::operations::cron::{self, Definition};
 use crate::operations::{Limit, OperationError};
 

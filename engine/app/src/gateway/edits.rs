@@ -49,7 +49,7 @@ impl Host for Edits {
         self.shared.writer.reconfigure(Ok(Box::new(rules)), move || {
             shared.plugins.set(plugins);
             shared.token.set(token);
-            shared.allowed_origins.set(config.gateway.control_ui.allowed_origins.clone());
+            shared.control_ui.set(config.gateway.control_ui.clone());
             done();
         });
     }

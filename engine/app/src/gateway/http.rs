@@ -1,4 +1,4 @@
-//! The HTTP routes. Only the two probes can be used without a token.
+//! The HTTP routes. Only the two probes and the console's files can be used without a token.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +7,9 @@ use axum::extract::{Path, Request, State, WebSocketUpgrade};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json, Router, middleware};
 use clawtrail_core::Permission;
+use clawtrail_schemas::config::ControlUi;
 use clawtrail_schemas::events::ChannelState;
 use clawtrail_schemas::{Account, ChannelId};
 use clawtrail_sdk::{Addressee, HttpRequest, HttpResponse, bearer_token};
@@ -19,12 +20,17 @@ use super::limits::BODY_BYTES_MAX;
 use super::listen::Peer;
 use super::{Shared, body, hooks, metrics, rpc};
 use crate::channels::{AccountInbox, Station};
+use crate::console;
 use crate::plugins::Accounts;
 
 pub(super) const TOO_MANY_FAILURES: &str =
     "too many wrong tokens have come from this address; mend the token and wait";
 
+pub(super) const CONSOLE_IS_OFF: &str = "the console is off; set gateway.controlUi.enabled to true";
+
 pub(super) fn routes(shared: Arc<Shared>) -> Router {
+    let switch = middleware::map_request_with_state(shared.clone(), if_console_is_on);
+    let console = console::routes(shared.links.clone()).route_layer(switch);
     Router::new()
         .route("/healthz", get(async || Json(json!({ "ok": true }))))
         .route("/readyz", get(ready))
@@ -33,6 +39,15 @@ pub(super) fn routes(shared: Arc<Shared>) -> Router {
         .route("/channels/{channel}/{account}", post(receive).get(receive))
         .fallback(hook_or_nothing)
         .with_state(shared)
+        .merge(console)
+}
+
+async fn if_console_is_on(
+    State(shared): State<Arc<Shared>>,
+    request: Request,
+) -> Result<Request, Refusal> {
+    let refusal = || Refusal(StatusCode::NOT_FOUND, CONSOLE_IS_OFF.to_owned());
+    shared.control_ui.get().enabled.then_some(request).ok_or_else(refusal)
 }
 
 pub(super) fn too_many(wait: Duration, why: &str) -> Response {
@@ -57,7 +72,7 @@ async fn hook_or_nothing(
 ) -> Result<Response, Refusal> {
     let (plugins, path) = (shared.plugins.get(), request.uri().path().to_owned());
     let Some(name) = hooks::named_by(&plugins.hooks, &path) else {
-        let known = "try /healthz, /readyz, /metrics, /rpc, POST /channels/<channel>/<accountId>, \
+        let known = "try / (the console), /healthz, /readyz, /metrics, /rpc, POST /channels/<channel>/<accountId>, \
             or POST /hooks/<name> once hooks.enabled is set";
         return Err(Refusal(StatusCode::NOT_FOUND, format!("there is nothing here; {known}")));
     };
@@ -210,7 +225,7 @@ async fn check_running(
     let state = shared.writer.peek(move |engine| Some(engine.state().channels.of(&account)?.state));
     match state.await.flatten() {
         Some(ChannelState::Stopped) => {
-            let problem = "nothing was accepted, because an operator has stopped this account";
+            let problem = "nothing was accepted, because an operator has stopped this account; send it again after `clawtrail channels start`";
             Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, problem.to_owned()))
         }
         _ => Ok(()),
@@ -223,7 +238,8 @@ fn check_origin(shared: &Shared, headers: &HeaderMap) -> Result<(), Refusal> {
     let matches = |allowed: &String| {
         allowed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
     };
-    if shared.allowed_origins.get().iter().any(matches) {
+    let ControlUi { enabled, allowed_origins } = &*shared.control_ui.get();
+    if (*enabled && console::is_own_origin(headers)) || allowed_origins.iter().any(matches) {
         return Ok(());
     }
     let problem =

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clawtrail_projections::Tokens;
-use clawtrail_schemas::config::{Config, Secret};
+use clawtrail_schemas::config::{Config, ControlUi, Secret};
 use clawtrail_schemas::rpc::{Health, Status};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
@@ -32,6 +32,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::limits::{Budget, Throttle};
 use crate::config::LoadedConfig;
+use crate::console::Links;
 use crate::current::Current;
 use crate::log::{Contents, Log};
 use crate::operations::{channels, cooldowns};
@@ -64,7 +65,8 @@ pub struct Gateway {
 struct Shared {
     token: Current<Secret>,
     named_tokens: Current<Tokens>,
-    allowed_origins: Current<Vec<String>>,
+    control_ui: Current<ControlUi>,
+    links: Arc<Links>,
     plugins: Current<Plugins>,
     writer: WriterHandle,
     relay: RelayHandle,
@@ -141,7 +143,8 @@ impl Shared {
         Self {
             token: Current::new(token),
             named_tokens: Current::new(Tokens::default()),
-            allowed_origins: Current::new(config.gateway.control_ui.allowed_origins.clone()),
+            control_ui: Current::new(config.gateway.control_ui.clone()),
+            links: Arc::default(),
             plugins: steps.executor.plugins.clone(),
             writer: steps.writer.clone(),
             relay: relay.clone(),

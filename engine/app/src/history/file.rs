@@ -6,16 +6,19 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use clawtrail_schemas::{Content, Seq};
+use clawtrail_projections::State;
+use clawtrail_schemas::{Content, Record, Seq};
 use foldhash::HashMap;
 
 use super::index::{Entry, Index};
 use super::lines::{cannot_read, name_of, text_of};
 use super::text::Parser;
-use super::{History, Lines, RawEvent, Row, Scan};
+use super::{History, Lines, RawEvent, Row, Scan, fold};
 use crate::log::{Filter, Head, LogError, Stored};
 
-const PAGE: usize = 2048;
+const SNAPSHOT_EVENTS_APART: u64 = 10_000;
+/// So that the snapshots take memory in proportion to the file.
+const SNAPSHOT_EVENTS_PER_LIVE_ITEM: u64 = 20;
 
 /// It blocks while it reads, which suits a command and not a server.
 pub struct ExportFile {
@@ -23,6 +26,8 @@ pub struct ExportFile {
     file: File,
     /// Built on the first random access.
     index: OnceLock<Index>,
+    /// Oldest first.
+    snapshots: Vec<State>,
 }
 
 /// Keeps its own place, so that a lookup does not disturb a scan.
@@ -44,18 +49,39 @@ impl ExportFile {
     pub fn open(path: &Path) -> Result<Self, LogError> {
         let name = name_of(path);
         let file = open_for_lookups(path).map_err(|error| cannot_read(&name, error))?;
-        Ok(Self { name, file, index: OnceLock::new() })
+        Ok(Self { name, file, index: OnceLock::new(), snapshots: Vec::new() })
     }
 
-    fn lines(&self) -> Result<Lines<Reader<'_>>, LogError> {
-        Lines::new(self.name.clone(), Reader { file: &self.file, offset: 0 })
+    /// For a reader who will ask for the state at many moments. A filtered export has none.
+    pub async fn with_snapshots(mut self) -> Result<Self, LogError> {
+        let (mut state, last) = (State::default(), self.index()?.head.seq);
+        loop {
+            let apart = SNAPSHOT_EVENTS_APART + SNAPSHOT_EVENTS_PER_LIVE_ITEM * state.size() as u64;
+            let until = Seq(state.head.0 + apart).min(last);
+            match fold::state(&self, state, until).await {
+                Ok(later) if later.head == until => state = later,
+                Ok(_) | Err(LogError::Gap(_)) => return Ok(self),
+                Err(error) => return Err(error),
+            }
+            self.snapshots.push(state.clone());
+            if until == last {
+                return Ok(self);
+            }
+        }
+    }
+
+    /// With an index, it skips what it can of the events as far as `after`.
+    fn lines(&self, after: Seq) -> Result<Lines<Reader<'_>>, LogError> {
+        let last_skipped = self.index.get().and_then(|index| index.from(after).first());
+        let offset = last_skipped.filter(|it| it.seq == after).map_or(0, |it| it.span.offset);
+        Lines::new(self.name.clone(), Reader { file: &self.file, offset })
     }
 
     fn index(&self) -> Result<&Index, LogError> {
         if let Some(index) = self.index.get() {
             return Ok(index);
         }
-        let index = Index::build(self.lines()?)?;
+        let index = Index::build(self.lines(Seq::ZERO)?)?;
         Ok(self.index.get_or_init(|| index))
     }
 
@@ -98,9 +124,24 @@ impl History for ExportFile {
     }
 
     async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
-        let entries = self.index()?.matching(filter).take(PAGE);
+        let entries = self.index()?.matching(filter).take(Filter::PAGE);
         let events = entries.map(|entry| self.stored(entry)).collect::<Result<_, _>>()?;
         Ok(filter.pass(events))
+    }
+
+    async fn latest(&self, filter: &Filter, limit: usize) -> Result<Vec<Stored>, LogError> {
+        let entries = self.index()?.matching(filter).rev().take(limit);
+        Ok(filter
+            .without_strays(entries.map(|entry| self.stored(entry)).collect::<Result<_, _>>()?))
+    }
+
+    async fn latest_sessions(&self, limit: usize) -> Result<Vec<Record>, LogError> {
+        let entries = self.index()?.last_of_each_session().take(limit);
+        entries.map(|entry| self.read(entry, |event| event.record())).collect()
+    }
+
+    async fn snapshot(&self, until: Seq) -> Result<Option<State>, LogError> {
+        Ok(self.snapshots.iter().rfind(|state| state.head <= until).cloned())
     }
 
     async fn event_from(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
@@ -133,7 +174,7 @@ impl History for ExportFile {
         scan: Scan,
         mut each: impl FnMut(Row<'_>) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        let mut lines = self.lines()?;
+        let mut lines = self.lines(scan.after)?;
         while let Some(row) = lines.next_row()? {
             match row.seq() {
                 Some(seq) if seq > scan.until => break,

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use clawtrail_schemas::{Envelope, Seq};
+use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::lines::Span;
@@ -51,16 +52,22 @@ impl Index {
         &self.entries[self.entries.partition_point(|entry| entry.seq < seq)..]
     }
 
-    pub fn matching(&self, filter: &Filter) -> impl Iterator<Item = &Entry> {
+    pub fn matching(&self, filter: &Filter) -> impl DoubleEndedIterator<Item = &Entry> {
         let session_hash = filter.session.as_ref().map(|session| session.index_hash());
         let session_hash = session_hash.or(filter.sessionless.then_some(0));
         let prefix = filter.type_prefix.as_deref().unwrap_or_default();
         let is_wanted: Vec<_> = self.kinds.iter().map(|kind| kind.starts_with(prefix)).collect();
-        self.from(filter.after.next())
+        let rest = self.from(filter.after.next());
+        rest[..rest.partition_point(|entry| entry.seq <= filter.until)]
             .iter()
-            .take_while(|entry| entry.seq <= filter.until)
             .filter(move |entry| is_wanted[entry.kind as usize])
             .filter(move |entry| session_hash.is_none_or(|hash| hash == entry.session_hash))
+    }
+
+    /// Newest first.
+    pub fn last_of_each_session(&self) -> impl Iterator<Item = &Entry> {
+        let mut seen = HashSet::from_iter([0]);
+        self.entries.iter().rev().filter(move |entry| seen.insert(entry.session_hash))
     }
 
     fn number_of(&mut self, kind: &str) -> u32 {

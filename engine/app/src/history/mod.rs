@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use clawtrail_core::{Person, Rules};
 use clawtrail_projections::{Session, State};
-use clawtrail_schemas::{Content, Seq, SessionKey, Timestamp};
+use clawtrail_schemas::{Content, Record, Seq, SessionKey, Timestamp};
 use foldhash::HashMap;
 
 use crate::log::{Filter, Head, LogError, Stored};
@@ -49,6 +49,43 @@ pub trait History: Sync {
         &self,
         filter: &mut Filter,
     ) -> impl Future<Output = Result<Option<Vec<Stored>>, LogError>> + Send;
+
+    /// The last events that match, newest first.
+    fn latest(
+        &self,
+        filter: &Filter,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Stored>, LogError>> + Send;
+
+    /// The last event of each of the sessions that were active most recently, newest first.
+    fn latest_sessions(
+        &self,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Record>, LogError>> + Send;
+
+    /// The session's events whose type has this prefix, newest first.
+    fn latest_in(
+        &self,
+        session: &SessionKey,
+        type_prefix: &str,
+        limit: usize,
+    ) -> impl Future<Output = Result<Vec<Record>, LogError>> + Send {
+        let filter = Filter::within(Some(session), Seq::ZERO).of_type(type_prefix);
+        async move { Ok(self.latest(&filter, limit).await?.into_iter().map(|it| it.record).collect()) }
+    }
+
+    /// The latest of a type that belongs to no session.
+    fn last_sessionless(
+        &self,
+        kind: &str,
+    ) -> impl Future<Output = Result<Option<Record>, LogError>> + Send {
+        let filter = Filter::within(None, Seq::ZERO).of_type(kind);
+        async move { Ok(self.latest(&filter, 1).await?.pop().map(|event| event.record)) }
+    }
+
+    fn last_start(&self) -> impl Future<Output = Result<Option<Record>, LogError>> + Send {
+        self.last_sessionless("gateway.started")
+    }
 
     /// The event at `seq`, or else the first one after it.
     fn event_from(&self, seq: Seq)

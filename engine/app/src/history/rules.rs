@@ -35,7 +35,7 @@ pub(super) async fn config_periods(
 ) -> Result<Vec<ConfigPeriod>, LogError> {
     let mut records = Vec::new();
     for kind in ["gateway.started", "config.applied"] {
-        let mut filter = of_type(kind);
+        let mut filter = Filter::default().of_type(kind);
         while let Some(events) = history.next_page(&mut filter).await? {
             records.extend(events.into_iter().map(|event| event.record));
         }
@@ -61,14 +61,10 @@ pub(super) async fn person(
     history: &(impl History + ?Sized),
     typed: &str,
 ) -> Result<Result<Person, String>, LogError> {
-    let mut messages = of_type("message.");
+    let mut messages = Filter::default().of_type("message.");
     let mut senders = BTreeSet::new();
     while let Some(events) = history.next_page(&mut messages).await? {
         senders.extend(events.iter().filter_map(|event| Person::sender_of(&event.record)));
     }
     Ok(Person::find(&history.latest_rules().await?, typed, &senders))
-}
-
-fn of_type(prefix: &str) -> Filter {
-    Filter { type_prefix: Some(prefix.to_owned()), ..Filter::default() }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use clawtrail_projections::{Session, State};
-use clawtrail_schemas::{Content, Seq, SessionKey};
+use clawtrail_schemas::{Content, Record, Seq, SessionKey};
 use foldhash::HashMap;
 
-use super::{Filter, Head, Log, LogError, Stored, read, scan, to_sql};
+use super::{Filter, Head, Log, LogError, Stored, latest, read, scan, to_sql};
 use crate::history::{ConfigPeriod, History, RawEvent, Row, Scan, fold};
 
 impl History for Log {
@@ -16,6 +16,14 @@ impl History for Log {
 
     async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
         Log::next_page(self, filter).await
+    }
+
+    async fn latest(&self, filter: &Filter, limit: usize) -> Result<Vec<Stored>, LogError> {
+        Ok(filter.without_strays(self.select(filter, "DESC", limit).await?))
+    }
+
+    async fn latest_sessions(&self, limit: usize) -> Result<Vec<Record>, LogError> {
+        latest::sessions(self, limit).await
     }
 
     async fn event_from(&self, seq: Seq) -> Result<Option<Stored>, LogError> {

@@ -1,8 +1,17 @@
-//! The newest events of sessions, found through the index on sessions.
+//! The sessions that were active last.
 
-use clawtrail_schemas::{Record, SessionKey};
+use clawtrail_schemas::Record;
 
-use super::{Log, LogError, read};
+use super::read::{record, sql_limit};
+use super::{Log, LogError};
+
+/// In a busy log the end alone has enough sessions, however many there are before it.
+const AMONG_THE_LAST_EVENTS: &str = "\
+    SELECT seq, facts FROM clawtrail.events WHERE seq = ANY(ARRAY( \
+        SELECT max(seq) FROM ( \
+            SELECT session_hash, seq FROM clawtrail.events ORDER BY seq DESC LIMIT 8192) last \
+        WHERE session_hash IS NOT NULL GROUP BY session_hash ORDER BY 1 DESC LIMIT $1)) \
+    ORDER BY seq DESC";
 
 /// Hops from one session to the next in the index, so the cost is that of the sessions and not
 /// that of their events.
@@ -17,33 +26,11 @@ const LAST_OF_EACH_SESSION: &str = "\
     SELECT seq, facts FROM clawtrail.events \
     WHERE seq = ANY(ARRAY(SELECT seq FROM last ORDER BY seq DESC LIMIT $1)) ORDER BY seq DESC";
 
-impl Log {
-    /// The last event of each of the sessions that were active most recently, newest first.
-    pub async fn latest_sessions(&self, limit: usize) -> Result<Vec<Record>, LogError> {
-        let select = sqlx::query(LAST_OF_EACH_SESSION).bind(sql_limit(limit));
-        select.fetch_all(&self.pool).await?.iter().map(read::record).collect()
+pub(super) async fn sessions(log: &Log, limit: usize) -> Result<Vec<Record>, LogError> {
+    let select = |query| sqlx::query(query).bind(sql_limit(limit)).fetch_all(&log.pool);
+    let mut rows = select(AMONG_THE_LAST_EVENTS).await?;
+    if rows.len() < limit {
+        rows = select(LAST_OF_EACH_SESSION).await?;
     }
-
-    /// The session's events whose type has this prefix, newest first.
-    pub async fn latest_in(
-        &self,
-        session: &SessionKey,
-        type_prefix: &str,
-        limit: usize,
-    ) -> Result<Vec<Record>, LogError> {
-        // With `=`, the planner may walk the whole log backwards instead.
-        let select = "SELECT seq, facts FROM clawtrail.events \
-            WHERE session_hash = ANY($1) AND starts_with(type, $2) \
-            ORDER BY session_hash DESC, seq DESC LIMIT $3";
-        let select = sqlx::query(select).bind([session.index_hash()]).bind(type_prefix);
-        let rows = select.bind(sql_limit(limit)).fetch_all(&self.pool).await?;
-        let mut records = rows.iter().map(read::record).collect::<Result<Vec<_>, _>>()?;
-        // Two keys can share a hash.
-        records.retain(|record| record.session.as_ref() == Some(session));
-        Ok(records)
-    }
-}
-
-fn sql_limit(limit: usize) -> i64 {
-    i64::try_from(limit).unwrap_or(i64::MAX)
+    rows.iter().map(record).collect()
 }

@@ -10,8 +10,6 @@ use sqlx::{PgExecutor, QueryBuilder, Row};
 
 use super::{Head, Log, LogError, Stored, from_sql, to_sql};
 
-const PAGE: i64 = 2048;
-
 /// Which events to read. The default is all of them.
 #[derive(Debug, Clone)]
 pub struct Filter {
@@ -31,6 +29,9 @@ impl Default for Filter {
 }
 
 impl Filter {
+    /// How many events are read at a time.
+    pub(crate) const PAGE: usize = 2048;
+
     pub fn after(after: Seq) -> Self {
         Self { after, until: Seq::END, session: None, sessionless: false, type_prefix: None }
     }
@@ -40,12 +41,21 @@ impl Filter {
         Self { session: session.cloned(), sessionless: session.is_none(), ..Self::after(after) }
     }
 
+    #[must_use]
+    pub fn of_type(self, prefix: &str) -> Self {
+        Self { type_prefix: Some(prefix.to_owned()), ..self }
+    }
+
     /// Moves past a page that an index has found, and returns the events of it that do match.
-    pub(crate) fn pass(&mut self, mut page: Vec<Stored>) -> Option<Vec<Stored>> {
+    pub(crate) fn pass(&mut self, page: Vec<Stored>) -> Option<Vec<Stored>> {
         self.after = page.last()?.record.seq;
-        // Two keys can share a hash.
-        page.retain(|event| self.session.is_none() || event.record.session == self.session);
-        Some(page)
+        Some(self.without_strays(page))
+    }
+
+    /// Two keys can share a hash.
+    pub(crate) fn without_strays(&self, mut found: Vec<Stored>) -> Vec<Stored> {
+        found.retain(|event| self.session.is_none() || event.record.session == self.session);
+        found
     }
 }
 
@@ -56,6 +66,17 @@ impl Log {
 
     /// The next events in order, past which it moves the filter. `None` at the end of the log.
     pub async fn next_page(&self, filter: &mut Filter) -> Result<Option<Vec<Stored>>, LogError> {
+        let page = self.select(filter, "ASC", Filter::PAGE).await?;
+        Ok(filter.pass(page))
+    }
+
+    /// What the indexes find, which may include a session whose key has the same hash.
+    pub(super) async fn select(
+        &self,
+        filter: &Filter,
+        direction: &'static str,
+        limit: usize,
+    ) -> Result<Vec<Stored>, LogError> {
         let mut query =
             QueryBuilder::new("SELECT seq, facts, hash FROM clawtrail.events WHERE seq > ");
         query.push_bind(to_sql(filter.after)).push(" AND seq <= ").push_bind(to_sql(filter.until));
@@ -63,20 +84,18 @@ impl Log {
             query.push(" AND starts_with(type, ").push_bind(prefix).push(")");
         }
         // Asked with `=` and for the order of `seq`, the planner may walk the whole log instead.
+        let by_session = format!(" ORDER BY session_hash {direction}, seq {direction}");
         match &filter.session {
             Some(session) => query
                 .push(" AND session_hash = ANY(")
                 .push_bind([session.index_hash()])
-                .push(") ORDER BY session_hash, seq"),
-            None if filter.sessionless => {
-                query.push(" AND session_hash IS NULL ORDER BY session_hash, seq")
-            }
-            None => query.push(" ORDER BY seq"),
+                .push(")")
+                .push(by_session),
+            None if filter.sessionless => query.push(" AND session_hash IS NULL").push(by_session),
+            None => query.push(" ORDER BY seq ").push(direction),
         };
-        query.push(" LIMIT ").push_bind(PAGE);
-
-        let rows = query.build().fetch_all(&self.pool).await?;
-        Ok(filter.pass(rows.iter().map(stored).collect::<Result<_, _>>()?))
+        query.push(" LIMIT ").push_bind(sql_limit(limit));
+        query.build().fetch_all(&self.pool).await?.iter().map(stored).collect()
     }
 
     pub async fn event(&self, seq: Seq) -> Result<Option<Stored>, LogError> {
@@ -102,35 +121,6 @@ impl Log {
 
     pub async fn position_of(&self, key: OnceKey) -> Result<Option<Seq>, LogError> {
         Ok(positions_of(&self.pool, &[key]).await?.remove(&key))
-    }
-
-    /// The session's latest `turn.started` before this position.
-    pub(crate) async fn turn_start_before(
-        &self,
-        session: &SessionKey,
-        seq: Seq,
-    ) -> Result<Option<Record>, LogError> {
-        let select = "SELECT seq, facts FROM clawtrail.events \
-            WHERE session_hash = ANY($1) AND seq < $2 AND type = 'turn.started' \
-            ORDER BY session_hash DESC, seq DESC LIMIT 1";
-        let query = sqlx::query(select).bind([session.index_hash()]).bind(to_sql(seq));
-        let found = query.fetch_optional(&self.pool).await?.as_ref().map(record).transpose()?;
-        // Two keys can share a hash.
-        Ok(found.filter(|record| record.session.as_ref() == Some(session)))
-    }
-
-    /// The latest `gateway.started`.
-    pub async fn last_start(&self) -> Result<Option<Record>, LogError> {
-        self.last_sessionless("gateway.started").await
-    }
-
-    /// The latest of a type that belongs to no session.
-    pub(crate) async fn last_sessionless(&self, kind: &str) -> Result<Option<Record>, LogError> {
-        let select = "SELECT seq, facts FROM clawtrail.events WHERE session_hash IS NULL AND type = $1 \
-            ORDER BY session_hash DESC, seq DESC LIMIT 1";
-        let found = sqlx::query(select).bind(kind).fetch_optional(&self.pool).await?;
-        let found = found.as_ref().map(record).transpose()?;
-        Ok(found.filter(|record| record.event.kind() == kind))
     }
 
     /// Whether that very event is in it, and so all that came before it.
@@ -180,6 +170,10 @@ pub(super) async fn contents(
         Ok((seq, content))
     };
     rows.iter().map(decode).collect()
+}
+
+pub(super) fn sql_limit(limit: usize) -> i64 {
+    i64::try_from(limit).unwrap_or(i64::MAX)
 }
 
 /// From a row that starts with `seq, facts`.

@@ -8,6 +8,7 @@ use clawtrail_schemas::{Event, Record, Seq, SessionKey};
 
 use super::limit::Limit;
 use super::{OperationError, Outcome, Report, sessions};
+use crate::history::History;
 use crate::log::{Filter, Log};
 
 pub(super) async fn list(log: Log, name: String, limit: Limit) -> Outcome<Report> {

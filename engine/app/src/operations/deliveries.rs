@@ -29,13 +29,22 @@ pub(crate) enum Deliveries {
     },
     /// Show a delivery and its text
     #[serde(rename = "deliveries.get")]
-    Show { id: u64 },
+    Show {
+        /// As `deliveries list` prints it
+        id: u64,
+    },
     /// Send a dead delivery again, under its key
     #[serde(rename = "deliveries.retry")]
-    Retry { id: u64 },
+    Retry {
+        /// As `deliveries list` prints it
+        id: u64,
+    },
     /// Take a dead delivery off the list
     #[serde(rename = "deliveries.dismiss")]
-    Dismiss { id: u64 },
+    Dismiss {
+        /// As `deliveries list` prints it
+        id: u64,
+    },
     /// Send a text to a chat, with no agent's turn
     #[serde(rename = "send")]
     Send(Outgoing),

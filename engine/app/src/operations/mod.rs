@@ -9,19 +9,21 @@ pub(crate) mod cron;
 mod deliveries;
 mod delivery_ending;
 mod erase;
+mod events;
 mod history;
 mod limit;
 mod pairing;
+mod query;
 pub(crate) mod recovery;
 mod runs;
 mod sessions;
 mod state;
 mod subagents;
 mod tokens;
+mod trace;
 mod transcript;
 mod usage;
 mod when;
-mod why;
 
 pub(crate) use approvals::Approvals;
 pub(crate) use channels::Channels;
@@ -31,15 +33,15 @@ pub(crate) use deliveries::Deliveries;
 pub(crate) use erase::{EraseMethod, EraseQuery};
 pub(crate) use limit::Limit;
 pub(crate) use pairing::Pairing;
+pub(crate) use query::{Query, WhyQuery};
 pub(crate) use recovery::Recovery;
 pub(crate) use runs::find as find_run;
 pub(crate) use sessions::Sessions;
-pub(crate) use state::{StateMethod, StateQuery, turn_view};
+pub(crate) use state::{StateQuery, turn_view};
 pub(crate) use subagents::Subagents;
 pub(crate) use tokens::Tokens;
 pub(crate) use usage::{UsageMethod, UsageQuery};
 pub(crate) use when::When;
-pub(crate) use why::{WhyMethod, WhyQuery};
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -47,9 +49,9 @@ use std::time::Duration;
 use clawtrail_core::{Operation, Permission};
 use clawtrail_schemas::events::TokenScope;
 use clawtrail_schemas::rpc::{
-    ApprovalView, ChannelView, CheckpointView, CooldownView, CronStatus, DeliveryView,
-    EventSummary, JobRunView, JobView, Listing, PairingView, RunView, SessionSummary, SessionView,
-    StateView, TokenView, UsageView, WhyView,
+    ApprovalView, ChannelView, CheckpointView, CooldownView, CronStatus, DeliveryView, EventPage,
+    EventSummary, JobRunView, JobView, Listing, PairingView, RecoveryView, RunView, SessionSummary,
+    SessionView, StateView, TokenView, TraceView, UsageView, WhyView,
 };
 use clawtrail_schemas::{ExternalId, ProfileId, RunId, Seq, TokenName};
 use futures_util::future::BoxFuture;
@@ -173,6 +175,9 @@ pub(crate) enum Report {
     Tokens(Listing<TokenView>),
     Unresolved(Listing<EventSummary>),
     Usage(UsageView),
+    Events(EventPage),
+    Trace(TraceView),
+    Recovery(Box<RecoveryView>),
     Why(WhyView),
     State(Box<StateView>),
 }
@@ -192,9 +197,14 @@ pub(crate) enum OperationError {
          use a whole one; if it is the log, run `clawtrail verify`"
     )]
     Incomplete(Seq),
+    #[error("no start of a gateway is recorded here; run `clawtrail serve`, or use a whole export")]
+    NoStart,
 }
 
 impl OperationError {
+    const NO_SESSION_THEN: Self =
+        Self::NotFound { what: "session at that point", noun: "sessions" };
+
     fn invalid(problem: impl ToString) -> Self {
         Self::Invalid(problem.to_string())
     }

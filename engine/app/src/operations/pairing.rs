@@ -24,14 +24,22 @@ pub(crate) enum Pairing {
     },
     /// Admit the direct messages of the sender who was given this code
     #[serde(rename = "channels.pairing.approve")]
-    Approve { code: String },
+    Approve {
+        /// As `pairing list` prints it
+        code: String,
+    },
     /// Drop a request. It is no ban: the sender's next message asks again
     #[serde(rename = "channels.pairing.dismiss")]
-    Dismiss { code: String },
+    Dismiss {
+        /// As `pairing list` prints it
+        code: String,
+    },
     /// Take an approval back
     #[serde(rename = "channels.pairing.revoke")]
     Revoke {
+        /// The channel that they write on
         channel: ChannelId,
+        /// Their id there
         sender_id: ExternalId,
         /// The account that they were approved for [default: default]
         #[arg(long = "account", value_name = "ID")]

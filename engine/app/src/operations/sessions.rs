@@ -8,8 +8,10 @@ use clawtrail_schemas::{AgentId, Record, Seq, SessionKey};
 use serde::{Deserialize, Serialize};
 
 use super::limit::Limit;
+use super::trace::TraceQuery;
 use super::transcript::{self, Entries};
-use super::{Noun, OperationError, Outcome, Plan, Report, checkpoints};
+use super::{Noun, OperationError, Outcome, Plan, Query, checkpoints, state};
+use crate::history::History;
 use crate::log::Log;
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
@@ -37,6 +39,9 @@ pub(crate) enum Sessions {
         #[serde(default)]
         limit: Limit,
     },
+    /// Draw a session's latest turns in time: model calls, tools, subagents, deliveries and crashes
+    #[serde(rename = "sessions.trace")]
+    Trace(TraceQuery),
     #[command(skip)]
     #[serde(rename = "chat.history")]
     History {
@@ -97,7 +102,6 @@ pub(crate) enum Sessions {
 
 impl Noun for Sessions {
     const METHODS: &[&str] = &[
-        "sessions.list",
         "sessions.get",
         "sessions.abort",
         "sessions.reset",
@@ -111,7 +115,8 @@ impl Noun for Sessions {
 
     fn plan(self) -> Plan {
         match self {
-            Self::List { limit } => Plan::read(move |log| list(log, limit)),
+            Self::List { limit } => Query::Sessions { limit }.plan(),
+            Self::Trace(query) => Query::Trace(query).plan(),
             Self::Show { session_key, all, limit } => {
                 let which = if all { Entries::EverSaid } else { Entries::InContext };
                 Plan::read(move |log| transcript::show(log, session_key, which, limit))
@@ -169,12 +174,12 @@ async fn compact(log: Log, name: String, focus: String) -> Outcome<Operation> {
     Ok(Operation::Compact { session: target(&log, &name).await?, focus })
 }
 
-async fn list(log: Log, limit: Limit) -> Outcome<Report> {
+pub(super) async fn list(log: &impl History, limit: Limit) -> Outcome<Listing<SessionSummary>> {
     let latest = log.latest_sessions(limit.and_one()).await?;
-    let state = log.rebuild().await?.state;
+    let state = state::now(log).await?;
     let summaries =
         latest.iter().filter_map(|last| Some(summary(&state, last.session.clone()?, last)));
-    Ok(Report::Sessions(Listing::first(limit.get(), summaries)))
+    Ok(Listing::first(limit.get(), summaries))
 }
 
 pub(super) fn summary(state: &State, key: SessionKey, last: &Record) -> SessionSummary {

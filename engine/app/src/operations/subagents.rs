@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clawtrail_core::Operation;
 use clawtrail_core::route::Target;
+use clawtrail_schemas::rpc::WaitParams;
 use clawtrail_schemas::{Attachment, ExternalId, RunId, SpawnArguments, SpawnContext};
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,6 @@ use super::{Noun, OperationError, Outcome, Plan, Report, by_json_name, fresh_key
 
 /// Not the main session, where a `/new` typed in a chat would kill a workflow's runs.
 const WORKFLOW_SESSION: &str = "workflow";
-const WAIT_DEFAULT_MS: u64 = 30_000;
 
 #[derive(clap::Subcommand, Serialize, Deserialize)]
 #[serde(rename_all_fields = "camelCase")]
@@ -30,16 +30,23 @@ pub(crate) enum Subagents {
     },
     /// Show a run, with its task and its result
     #[serde(rename = "tasks.get")]
-    Show { run_id: RunId },
+    Show {
+        /// As `subagents list` prints it
+        run_id: RunId,
+    },
     /// End a run and all below it
     #[serde(rename = "tasks.cancel")]
-    Kill { run_id: RunId },
+    Kill {
+        /// As `subagents list` prints it
+        run_id: RunId,
+    },
     /// Start a run, under the same checks as an agent's own spawn
     #[serde(rename = "subagents.spawn")]
     Spawn(Spawn),
     /// Wait for a run to end and print its result. Exits 1 unless it completed
     #[serde(rename = "subagents.wait")]
     Wait {
+        /// As `subagents list` prints it
         run_id: RunId,
         /// Give up waiting after this long; the run goes on [default: 30000]
         #[arg(long, value_name = "MS")]
@@ -98,7 +105,9 @@ impl Noun for Subagents {
             Self::Spawn(spawn) => Plan::act(spawn.into_operation()),
             Self::Wait { run_id, timeout_ms } => Plan::Wait {
                 run: run_id,
-                patience: Duration::from_millis(timeout_ms.unwrap_or(WAIT_DEFAULT_MS)),
+                patience: Duration::from_millis(
+                    timeout_ms.unwrap_or(WaitParams::TIMEOUT_DEFAULT_MS),
+                ),
             },
         }
     }

@@ -32,7 +32,10 @@ pub(crate) enum Tokens {
     },
     /// Refuse a token from now on, and close its connections
     #[serde(rename = "tokens.revoke")]
-    Revoke { name: TokenName },
+    Revoke {
+        /// As `tokens list` prints it
+        name: TokenName,
+    },
 }
 
 impl Noun for Tokens {

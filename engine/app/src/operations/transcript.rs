@@ -52,13 +52,7 @@ pub(super) async fn view(
     let Standing { session, summary: session_summary, positions, requests } = standing;
     let transcript = &session.transcript;
     let earlier_messages = positions.len().saturating_sub(limit.get());
-    let shown = &positions[earlier_messages..];
-    let contents = log.contents(shown).await?;
-    let absent: Vec<_> = shown.iter().copied().filter(|seq| !contents.contains_key(seq)).collect();
-    let withheld = log.withheld(&absent).await?;
-    let messages = shown
-        .iter()
-        .map(|seq| entry(*seq, contents.get(seq).map(AsRef::as_ref), withheld.contains(seq)));
+    let messages = entries(log, &positions[earlier_messages..]).await?;
     let summary = transcript.passages.iter().find(|passage| passage.kind == PassageKind::Summary);
     let prompt_tokens =
         if transcript.is_empty() { 0 } else { prompt_tokens(log, requests).await? };
@@ -74,8 +68,17 @@ pub(super) async fn view(
         model: session.model,
         last_route: session.last_route,
         earlier_messages,
-        messages: messages.collect(),
+        messages,
     })
+}
+
+pub(super) async fn entries(log: &impl History, seqs: &[Seq]) -> Outcome<Vec<TranscriptEntry>> {
+    let contents = log.contents(seqs).await?;
+    let absent: Vec<_> = seqs.iter().copied().filter(|seq| !contents.contains_key(seq)).collect();
+    let withheld = log.withheld(&absent).await?;
+    let entry =
+        |seq: &Seq| entry(*seq, contents.get(seq).map(AsRef::as_ref), withheld.contains(seq));
+    Ok(seqs.iter().map(entry).collect())
 }
 
 /// A provider's count includes the prompt, so the estimate that follows a compaction must too.

@@ -39,7 +39,9 @@ impl Anchors {
         }
         if ahead.is_empty() {
             let name = lines.name();
-            return Err(Error::Command(format!("{name} holds no events, so it can prove nothing")));
+            return Err(Error::Command(format!(
+                "{name} holds no events, so it can prove nothing. Give lines from `clawtrail events --json`"
+            )));
         }
         ahead.sort_unstable_by_key(|anchor| std::cmp::Reverse(anchor.seq));
         Ok(Self { ahead, ..Self::default() })

@@ -6,6 +6,7 @@ use clawtrail_schemas::{Digest, Event, Seq, Timestamp};
 use serde::Deserialize;
 
 use super::stream::CE_SOURCE;
+use crate::history::History;
 use crate::log::{Head, Log};
 use crate::nats::NatsError;
 

@@ -104,3 +104,11 @@ fn looks_random(text: &str) -> bool {
     let is_one_long_word = text.len() >= 32 && !text.contains([' ', '/', ',']);
     (is_one_long_word && is_mixed(text)) || runs.any(|run| run.len() >= 16 && is_mixed(run))
 }
+
+/// Errs towards yes: a long word counts wherever it stands in the name.
+pub(crate) fn may_name_a_secret(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let mut telling =
+        SECRET_WORDS.split_whitespace().filter(|word| !matches!(*word, "pass" | "pat"));
+    names_a_secret(name) || telling.any(|word| lower.contains(word))
+}

@@ -5,7 +5,7 @@ mod known;
 use aho_corasick::{AhoCorasick, MatchKind};
 use clawtrail_schemas::config::REDACTED;
 
-pub(crate) use self::known::KnownSecrets;
+pub(crate) use self::known::{KnownSecrets, may_name_a_secret};
 
 pub(crate) struct Scrubber {
     known: KnownSecrets,

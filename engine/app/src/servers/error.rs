@@ -37,6 +37,6 @@ pub enum ServerError {
     DidNotStart { server: &'static str, log: PathBuf, tail: String },
     #[error(transparent)]
     File(#[from] FileError),
-    #[error("starting a private server failed: {0}")]
+    #[error("starting a private server failed: {0}. Its data is untouched; try again")]
     Task(#[from] tokio::task::JoinError),
 }

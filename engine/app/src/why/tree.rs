@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Events;
 use super::causes::{parent, same_as};
 use super::grounds::Configs;
-use crate::cli::describe;
+use crate::describe;
 use crate::history::History;
 use crate::log::LogError;
 

@@ -5,7 +5,7 @@ use clawtrail_schemas::events::{
 };
 use clawtrail_schemas::{Event, Record};
 
-use crate::cli::describe;
+use crate::describe;
 
 pub(super) fn warn_of(record: &Record) {
     let seq = record.seq;

@@ -100,6 +100,18 @@ fn each_account_is_judged_by_the_settings_in_force_for_it() {
 }
 
 #[test]
+fn the_account_that_is_bound_to_the_default_agent_becomes_the_default() {
+    let checked = Folder::with(&format!(
+        r#"{{ {AGENTS}, session: {{ dmScope: "main" }}, channels: {{ telegram: {{ accounts: {{
+  default: {{ botToken: "1:key" }}, second: {{ botToken: "2:key" }} }} }} }},
+  bindings: [{{ agentId: "main", match: {{ channel: "telegram", accountId: "second" }} }}] }}"#
+    ))
+    .check(&[]);
+    let first = "main.json5:2 channels.telegram.accounts.default";
+    assert_lines(&checked.warnings, &[(first, "not the default account")]);
+}
+
+#[test]
 fn the_default_account_that_a_channels_own_settings_make_is_judged_too() {
     let checked = Folder::with(&format!(
         r#"{{ {AGENTS}, channels: {{ webhook: {{ token: "t", deliverTo: "http://127.0.0.1:9/",

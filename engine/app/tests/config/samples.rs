@@ -59,7 +59,7 @@ fn what_is_done_differently_is_said_and_a_topic_keeps_its_routing() {
 #[test]
 fn the_published_schema_is_the_one_that_the_types_give() {
     let (code, printed) = Folder::with("{}").run(&["config", "schema"], &[]);
-    assert!(code == 0 && printed == read("schemas/config.schema.json"), "run scripts/schemas");
+    assert!(code == 0 && printed == read("schemas/config.schema.json"), "run scripts/generate");
 }
 
 #[test]

@@ -36,7 +36,9 @@ pub(super) fn apply(
     let old_schedule = old.map(|it| &it.schedule);
     let schedule = match &request.schedule {
         Some(asked) => timing::schedule(asked, old_schedule, rules.user_zone(), trail.now)?,
-        None => old_schedule.cloned().ok_or("a job needs a schedule")?,
+        None => old_schedule
+            .cloned()
+            .ok_or("a job needs a schedule; give one of `at`, `everyMs` and `expr`")?,
     };
     let old_delivery = old.map(|it| it.delivery.clone());
     let delivery = match &request.delivery {
@@ -210,7 +212,7 @@ fn recipient(
         to: to.or(old.to),
     };
     let known: Vec<_> = rules.surroundings.channels.keys().collect();
-    let is_last = wanted.channel.as_ref().is_none_or(|channel| channel.as_str() == "last");
+    let is_last = wanted.channel.as_ref().is_none_or(ChannelId::is_last);
     if is_last && wanted.to.is_some() {
         let sole = known.first().filter(|_| known.len() == 1);
         let here = known.iter().find(|channel| ***channel == origin.reply_to.channel);
@@ -239,7 +241,7 @@ fn keep_recipient(delivery: JobDelivery, old: Option<&JobSpec>, editor: &Origin)
     }
     let mut wanted = Overrides::from(address.clone());
     match (address.channel == ChannelId::WEBCHAT, chat) {
-        (true, _) => wanted = Overrides { channel: "last".parse().ok(), ..Overrides::default() },
+        (true, _) => wanted = Overrides { channel: Some(ChannelId::LAST), ..Overrides::default() },
         (false, PeerKind::Direct) => {}
         (false, kind) => wanted.to = format!("{}:{}", kind.as_str(), address.to).parse().ok(),
     }

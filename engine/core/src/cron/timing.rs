@@ -41,7 +41,7 @@ pub(super) fn schedule(
     };
     match asked.kind {
         Some(named) if named != kind => {
-            Err("the schedule's `kind` does not fit its keys".to_owned())
+            Err("the schedule's `kind` does not fit its keys; leave `kind` out".to_owned())
         }
         _ => Ok(schedule),
     }

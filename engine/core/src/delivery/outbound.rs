@@ -98,7 +98,7 @@ pub(crate) fn address(
         session.clone()
     };
     let is_guest =
-        recipient.rest() == "main" && admission::is_guest(rules, &address, kind, Some(&address.to));
+        recipient.is_main() && admission::is_guest(rules, &address, kind, Some(&address.to));
     let denies =
         |session| super::is_denied(&rules.config.session.send_policy, session, &address, kind);
     let is_denied = denies(session) || denies(&recipient);

@@ -59,7 +59,7 @@ pub enum Mode {
 
 pub fn decide(rules: &Rules, request: &PlanRequest) -> Plan {
     let (asked, origin) = (&request.overrides, origin(rules, request).unwrap_or_default());
-    let named = asked.channel.as_ref().filter(|channel| channel.as_str() != "last");
+    let named = asked.channel.as_ref().filter(|channel| !channel.is_last());
     let channel = named.or(origin.channel.as_ref()).cloned().unwrap_or(ChannelId::WEBCHAT);
     let mode = match asked.to {
         Some(_) => Some(Mode::Explicit),

@@ -30,7 +30,7 @@ pub(crate) struct Role {
 
 impl Role {
     pub fn of(session: &SessionKey, depth: u32, is_owner: bool, rules: &Rules) -> Self {
-        Self::new(session.rest() == "main", depth, is_owner, rules)
+        Self::new(session.is_main(), depth, is_owner, rules)
     }
 
     fn new(is_main: bool, depth: u32, is_owner: bool, rules: &Rules) -> Self {

@@ -124,7 +124,7 @@ impl fmt::Display for Verdict {
             }
             Self::Dropped { reason } => write!(f, "dropped ({})", code(reason)),
             Self::Routed { agent, session, matched_by, steps } => {
-                let which = if session.rest() == "main" { "the main" } else { "a separate" };
+                let which = if session.is_main() { "the main" } else { "a separate" };
                 write!(f, "routed to {which} session of {agent} by {}", code(matched_by))?;
                 steps.iter().try_for_each(|step| match step {
                     RouteStep::Binding(index) | RouteStep::ConfiguredBinding(index) => {

@@ -6,7 +6,7 @@ mod table;
 mod target;
 
 pub(crate) use table::Table;
-pub use table::{Mismatch, default_agent};
+pub use table::{Mismatch, default_account, default_agent};
 pub use target::Target;
 
 use clawtrail_projections::BoundConversation;
@@ -107,11 +107,6 @@ pub(crate) fn of_recipient(rules: &Rules, agent: &AgentId, request: Request) -> 
     session_of(rules, agent, request, binding.map(|binding| &binding.session), &mut Vec::new()).0
 }
 
-/// For every binding, by its place in the config, what keeps it from fitting.
-pub fn mismatches(rules: &Rules, request: Request) -> Vec<Vec<Mismatch>> {
-    rules.routes.mismatches(&rules.config, request)
-}
-
 /// A binding that fits but lost, or one of this channel that fails on one point only.
 #[derive(Debug, Serialize)]
 pub struct NearMiss {
@@ -130,7 +125,8 @@ pub fn near_misses(rules: &Rules, request: Request, steps: &[RouteStep]) -> Vec<
         (is_near && !has_won(binding))
             .then(|| NearMiss { binding, differs: mismatches.first().copied() })
     };
-    mismatches(rules, request).into_iter().enumerate().filter_map(near_miss).collect()
+    let mismatches = rules.routes.mismatches(&rules.config, request);
+    mismatches.into_iter().enumerate().filter_map(near_miss).collect()
 }
 
 struct Choice<'a> {
@@ -235,7 +231,7 @@ fn route(
     steps: Vec<RouteStep>,
 ) -> Route {
     let last_route_policy =
-        if session.rest() == "main" { LastRoutePolicy::Main } else { LastRoutePolicy::Session };
+        if session.is_main() { LastRoutePolicy::Main } else { LastRoutePolicy::Session };
     Route {
         session,
         reasons: RouteDecided { matched_by, dm_scope, last_route_policy, steps, config: Seq::ZERO },

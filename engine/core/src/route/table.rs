@@ -123,6 +123,7 @@ impl Table {
         self.first_fit(config, candidates, request, request.peer)
     }
 
+    /// For every binding, by its place in the config, what keeps it from fitting.
     pub(super) fn mismatches(&self, config: &Config, request: Request) -> Vec<Vec<Mismatch>> {
         let of_binding = |index| {
             let peers =
@@ -225,7 +226,7 @@ pub fn default_agent(config: &Config) -> Option<(AgentId, DefaultBy)> {
         .or(sole.map(|id| (id, DefaultBy::SoleAgent)))
 }
 
-fn default_account(
+pub fn default_account(
     config: &Config,
     channel: &ChannelId,
     default_agent: Option<&AgentId>,

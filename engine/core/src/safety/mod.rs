@@ -36,7 +36,7 @@ impl<'a> Caller<'a> {
     pub fn new(rules: &Rules, session: &SessionKey, origin: &Origin, above: &'a [AgentId]) -> Self {
         Self {
             agent: session.agent(),
-            is_main: session.rest() == "main",
+            is_main: session.is_main(),
             is_subagent: session.is_subagent(),
             is_owner: origin.owner,
             is_direct: origin.chat == PeerKind::Direct,

@@ -5,6 +5,10 @@ pub mod files;
 
 pub use exec::Exec;
 
+/// As in Linux.
+const LINKS_MAX: usize = 40;
+const PATH_BYTES_MAX: usize = 4096;
+
 /// Longer than any key.
 const WORD_BYTES_MAX: usize = 256;
 

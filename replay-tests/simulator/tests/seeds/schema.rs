@@ -20,7 +20,7 @@ impl Published {
         let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
         compiler.add_resource("urn:event", serde_json::from_str(FILE).unwrap()).unwrap();
         let mut compile =
-            |at: &str| compiler.compile(at, &mut schemas).expect("run scripts/schemas");
+            |at: &str| compiler.compile(at, &mut schemas).expect("run scripts/generate");
         let of_all = compile("urn:event");
         let of_type =
             |kind: &&'static str| (*kind, compile(&format!("urn:event#/definitions/{kind}")));

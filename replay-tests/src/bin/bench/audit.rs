@@ -1,6 +1,7 @@
-//! The auditor's commands, on a long log of real traffic.
+//! The auditor's commands and the console, on a long log of real traffic.
 
-use std::process::Stdio;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clawtrail::log::{Filter, Log};
@@ -14,7 +15,7 @@ const RUNS: usize = 5;
 const PLACES: u64 = 9;
 
 pub async fn run(events: u64) {
-    let site = over_rpc::long_log(events).await;
+    let mut site = over_rpc::long_log(events).await;
     let (log, _server) = site.log().await;
     let head = log.head().await.unwrap().seq.0;
     let export = site.state_dir().join("export.jsonl");
@@ -68,11 +69,28 @@ pub async fn run(events: u64) {
             times[times.len() - 1].as_millis()
         );
     }
+
+    site.start().await;
+    for arguments in [&["console"][..], &["console", "--from", file]] {
+        time_console(&site, arguments);
+    }
+}
+
+fn time_console(site: &Site, arguments: &[&str]) {
+    let (began, mut link) = (Instant::now(), String::new());
+    let mut console =
+        site.command(arguments).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    BufReader::new(console.stdout.take().unwrap()).read_line(&mut link).unwrap();
+    println!("{} gives its link in {:.0?}", arguments.join(" "), began.elapsed());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/browser/timing.mjs");
+    let walked = Command::new("node").args([script, link.trim()]).status();
+    console.kill().unwrap();
+    console.wait().unwrap();
+    assert!(walked.unwrap().success(), "the browser's walk failed; run `scripts/needs test`");
 }
 
 async fn reply_after(log: &Log, seq: Seq) -> Record {
-    let mut replies =
-        Filter { type_prefix: Some("delivery.planned".to_owned()), ..Filter::after(seq) };
+    let mut replies = Filter::after(seq).of_type("delivery.planned");
     log.next_page(&mut replies).await.unwrap().unwrap().remove(0).record
 }
 

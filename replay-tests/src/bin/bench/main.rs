@@ -62,7 +62,7 @@ enum Command {
         #[arg(default_value_t = 10_000)]
         jobs: usize,
     },
-    /// The auditor's commands on a long log
+    /// The auditor's commands and the console on a long log
     Audit {
         #[arg(default_value_t = 1_000_000)]
         events: u64,

@@ -1,5 +1,6 @@
 //! `clawtrail why`
 
+use clawtrail::history::History;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clawtrail::schemas::rpc::{Relation, WhyView};

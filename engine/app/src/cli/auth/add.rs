@@ -19,6 +19,7 @@ pub(in crate::cli) struct Args {
     /// The profile's name. A key that is stored under it is replaced [default: a new profile]
     #[arg(long, value_name = "NAME")]
     id: Option<ProfileId>,
+    /// How the secret is sent
     #[arg(long, value_enum, default_value = "api_key")]
     mode: Mode,
     /// Take the key from this variable

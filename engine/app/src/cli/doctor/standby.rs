@@ -33,7 +33,7 @@ pub(super) fn check(
     match (&settings.token, &config.gateway.auth.token) {
         (Some(_), _) => needs.push("the same CLAWTRAIL_TOKEN".to_owned()),
         (None, None) => {
-            needs.push(format!("the gateway's token: {}", state.path().join("token").display()))
+            needs.push(format!("the gateway's token: {}", state.token_file().display()))
         }
         (None, Some(_)) => {}
     }

@@ -1,16 +1,13 @@
 //! `clawtrail recovery` and `clawtrail resume`
 
 mod plan;
-mod report;
-
-pub(super) use report::Report;
 
 use serde::Serialize;
 
 use super::context::{Context, GatewayArg};
 use super::terminal::{say, say_json};
-use super::{Verdict, operate};
-use crate::operations::Recovery;
+use super::{Verdict, operate, report};
+use crate::operations::{Recovery, recovery};
 use crate::{Error, servers};
 
 #[derive(clap::Args)]
@@ -52,7 +49,7 @@ pub(super) async fn run(
     if plan {
         print(&plan::Plan::make(context, &log).await?, *json, plan::Plan::lines)
     } else {
-        print(&Report::read(&log).await?, *json, Report::lines)
+        print(&recovery::last(&log).await?, *json, report::recovery::lines)
     }
 }
 

@@ -9,7 +9,7 @@ use clawtrail_schemas::{Event, Seq, TokenName};
 use serde::Serialize;
 
 use crate::cli::context::Context;
-use crate::cli::describe;
+use crate::describe;
 use crate::log::{Log, Rebuilt};
 use crate::plugins::Catalog;
 use crate::reload::InForce;

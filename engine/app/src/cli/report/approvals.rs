@@ -9,8 +9,8 @@ use clawtrail_schemas::rpc::{
 use clawtrail_schemas::{Actor, ApprovalId, ChannelId, PeerKind, visible};
 
 use super::field;
-use crate::cli::describe::{ground, local_time};
 use crate::cli::terminal::{program, say};
+use crate::describe::{ground, local_time};
 
 /// A line that says whose it is, and one for the command alone.
 pub(in crate::cli) fn entry(view: &ApprovalView) -> String {

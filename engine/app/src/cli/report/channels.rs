@@ -4,7 +4,7 @@ use clawtrail_schemas::events::{ChannelState, code};
 use clawtrail_schemas::rpc::ChannelView;
 use clawtrail_schemas::visible;
 
-use crate::cli::describe::local_time;
+use crate::describe::local_time;
 
 pub(in crate::cli) fn line(view: &ChannelView) -> String {
     let (account, state) = (view.account.to_string(), code(&view.state));

@@ -5,8 +5,8 @@ use clawtrail_schemas::rpc::{CheckpointOutcome, CheckpointView};
 use clawtrail_schemas::{Event, Record};
 
 use super::start_of;
-use crate::cli::describe::{identifier_counts, local_time};
 use crate::cli::terminal::{program, quote};
+use crate::describe::{identifier_counts, local_time};
 
 pub(super) fn line(view: &CheckpointView) -> String {
     let trigger = view.trigger.as_ref().map_or("restore".to_owned(), code);

@@ -6,8 +6,8 @@ use clawtrail_schemas::events::code;
 use clawtrail_schemas::rpc::{Cleared, CooldownView};
 
 use super::field;
-use crate::cli::describe::{local_time, span};
 use crate::cli::terminal::say;
+use crate::describe::{local_time, span};
 
 /// Which key, why and for how long.
 pub(in crate::cli) fn rest(key: &CooldownView) -> String {

@@ -10,8 +10,8 @@ use clawtrail_schemas::rpc::{CronStatus, DeliveryStatus, JobRunView, JobView};
 use clawtrail_schemas::{Actor, ChannelId, Timestamp};
 
 use super::{field, start_of};
-use crate::cli::describe::{self, count, duration, local_time};
 use crate::cli::terminal::say;
+use crate::describe::{self, count, duration, local_time};
 
 const FIRING: &str = "%a %Y-%m-%d %H:%M:%S %:z";
 
@@ -81,7 +81,7 @@ fn recipient(job: &JobView) -> String {
             format!("to {}", describe::address(chat))
         }
         (JobDelivery::Announce(Overrides { channel: Some(channel), .. }), _)
-            if channel.as_str() != "last" =>
+            if !channel.is_last() =>
         {
             format!("to the chat that last wrote, if that is on {channel}; --to names one")
         }

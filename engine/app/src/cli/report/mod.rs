@@ -5,8 +5,10 @@ pub(super) mod channels;
 pub(super) mod checkpoints;
 pub(super) mod cooldowns;
 pub(super) mod cron;
+pub(super) mod recovery;
 pub(super) mod state;
 pub(super) mod tokens;
+mod trace;
 mod usage;
 pub(super) mod why;
 pub(super) mod workload;
@@ -20,8 +22,8 @@ use clawtrail_schemas::rpc::{
 };
 use serde::Serialize;
 
-use super::describe::{self, count, local_time};
 use super::terminal::{remark, say, say_json};
+use crate::describe::{self, count, local_time};
 use crate::operations::Report;
 
 const START_CHARS_MAX: usize = 72;
@@ -56,6 +58,9 @@ pub(super) fn print(report: &Report, json: bool) -> io::Result<()> {
         Report::Usage(usage) => usage::print(usage, json),
         _ if json => say_json(report),
         Report::Why(why) => why::lines(why).iter().try_for_each(say),
+        Report::Events(page) => page.items.iter().map(summary_line).try_for_each(say),
+        Report::Recovery(last) => recovery::lines(last).iter().try_for_each(say),
+        Report::Trace(turns) => trace::show(turns),
         Report::State(state) => state::show(state),
         Report::Session(session) => show_session(session),
         Report::Job(job) => cron::show(job),

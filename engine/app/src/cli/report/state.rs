@@ -11,8 +11,8 @@ use clawtrail_schemas::rpc::{
 use super::{
     approvals, channels, cooldowns, cron, delivery_line, pairing_line, run_line, show_session,
 };
-use crate::cli::describe::{address, duration, local_time};
 use crate::cli::terminal::say;
+use crate::describe::{address, duration, local_time};
 
 pub(super) fn show(state: &StateView) -> io::Result<()> {
     say(format!("As it stood after event {}, at {}", state.seq, local_time(state.at)))?;

@@ -4,8 +4,8 @@ use std::io;
 
 use clawtrail_schemas::rpc::{NewToken, TokenView};
 
-use crate::cli::describe::{local_time, scopes};
 use crate::cli::terminal::{remark, say};
+use crate::describe::{local_time, scopes};
 
 pub(super) fn line(token: &TokenView) -> String {
     let (scopes, issued) = (scopes(&token.scopes), local_time(token.issued_at));

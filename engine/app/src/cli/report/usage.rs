@@ -5,8 +5,8 @@ use std::io;
 use clawtrail_schemas::events::code;
 use clawtrail_schemas::rpc::{UsageFigures, UsageRow, UsageView};
 
-use crate::cli::describe::count;
 use crate::cli::terminal::{Align, remark, say, say_aligned, say_json};
+use crate::describe::count;
 
 const HEADINGS: [&str; 8] =
     ["CALLS", "FAILED", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "CACHE HITS", "COST"];

@@ -4,7 +4,7 @@ use clawtrail_schemas::rpc::{Grounds, LostOption, Relation, Setting, WhyStep, Wh
 use clawtrail_schemas::{Seq, SessionKey, Timestamp};
 use serde_json::Value;
 
-use crate::cli::describe;
+use crate::describe;
 
 const LEGEND: &str = "◆ this event   ● led to it   ○ came of it   ├ alongside";
 const VALUE_CHARS_MAX: usize = 160;

@@ -4,8 +4,8 @@ use clawtrail_schemas::events::code;
 use clawtrail_schemas::rpc::{LaneView, RunnersStatus, Status};
 
 use super::state::turn_line;
-use crate::cli::describe::{count, local_time, span};
 use crate::clock;
+use crate::describe::{count, local_time, span};
 
 /// As long as a model may be silent.
 const STUCK_AFTER_MS: u64 = 5 * 60 * 1000;

@@ -2,7 +2,7 @@
 
 use chrono_tz::{TZ_VARIANTS, Tz};
 use clawtrail_schemas::AgentId;
-use clawtrail_schemas::config::{Agents, Config, Ownership};
+use clawtrail_schemas::config::{Agents, Config};
 use regex::RegexBuilder;
 
 use crate::config::{Fault, Key, Report, spelling};
@@ -39,13 +39,6 @@ pub(super) fn check_in_roster(agents: &Agents, agent: &AgentId, key: &Key, repor
         report
             .add(key, Fault::error(format!("there is no agent {:?}", agent.as_str()), suggestion));
     }
-}
-
-pub(super) fn has_default(agents: &Agents) -> bool {
-    let is_explicit = agents.ownership == Some(Ownership::Explicit);
-    agents.entries.len() <= 1
-        || agents.entries.values().any(|agent| agent.default)
-        || (is_explicit && agents.defaults.system_agent.agent_id.is_some())
 }
 
 fn check_each_has_a_model(agents: &Agents, report: &mut Report) {

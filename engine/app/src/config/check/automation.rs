@@ -11,7 +11,8 @@ use super::agents::{check_in_roster, check_time_zone, entry};
 use crate::config::{Fault, Key, Report};
 
 /// The first steps of the gateway's other routes.
-const TAKEN_PATHS: [&str; 6] = ["", "channels", "healthz", "metrics", "readyz", "rpc"];
+const TAKEN_PATHS: [&str; 8] =
+    ["", "channels", "console", "console-link", "healthz", "metrics", "readyz", "rpc"];
 const TOKEN_BYTES_MIN: usize = 8;
 
 pub(super) fn check(config: &Config, report: &mut Report) {
@@ -97,7 +98,7 @@ fn check_heartbeat(config: &Config, heartbeat: &Heartbeat, key: &Key, report: &m
 }
 
 fn check_channel(config: &Config, channel: Option<&ChannelId>, key: &Key, report: &mut Report) {
-    if channel.is_some_and(|id| id.as_str() != "last" && !config.loads_channel(id)) {
+    if channel.is_some_and(|id| !id.is_last() && !config.loads_channel(id)) {
         let fault = Fault::warning(
             "that channel is not set up, so nothing reaches it",
             "add it to `channels`",

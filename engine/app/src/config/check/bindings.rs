@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use clawtrail_schemas::config::{Binding, BindingKind, BindingMatch, ChannelConfig, Config};
+use clawtrail_core::route::{default_account, default_agent};
+use clawtrail_schemas::config::{Binding, BindingKind, BindingMatch, Config};
 use clawtrail_schemas::{AccountId, ChannelId, Pattern};
 use foldhash::HashSet;
 
-use super::agents::{check_in_roster, has_default};
+use super::agents::check_in_roster;
 use super::channels::{accounts, enabled_channels};
 use crate::config::{Fault, Key, Report, spelling};
 
@@ -26,7 +27,7 @@ pub(super) fn check(config: &Config, report: &mut Report) {
     }
     for (id, channel) in enabled_channels(config) {
         for (key, account, _) in accounts(id, channel) {
-            if let Some(fault) = lack_of_binding(config, id, channel, &account) {
+            if let Some(fault) = lack_of_binding(config, id, &account) {
                 report.add(&key, fault);
             }
         }
@@ -84,12 +85,7 @@ fn signature(binding: &Binding) -> impl Eq + std::hash::Hash {
     )
 }
 
-fn lack_of_binding(
-    config: &Config,
-    id: &ChannelId,
-    channel: &ChannelConfig,
-    account: &AccountId,
-) -> Option<Fault> {
+fn lack_of_binding(config: &Config, id: &ChannelId, account: &AccountId) -> Option<Fault> {
     let covers = |binding: &Binding| {
         binding.matches.channel == *id && binding.matches.account().is_none_or(|to| to == *account)
     };
@@ -99,9 +95,9 @@ fn lack_of_binding(
     // An agent that is marked as the default takes every Telegram account as if it were bound.
     let entries = &config.agents.entries;
     let is_bound_by_marker = entries.len() > 1 && entries.values().any(|agent| agent.default);
-    let outcome = if !has_default(&config.agents) {
+    let outcome = if default_agent(config).is_none() {
         "there is no default agent, so its messages are dropped"
-    } else if id.as_str() == "telegram" && !is_bound_by_marker && !is_default(channel, account) {
+    } else if id.as_str() == "telegram" && !is_bound_by_marker && !is_default(config, id, account) {
         "it is not the default account, so its group messages are dropped"
     } else {
         return None;
@@ -110,7 +106,7 @@ fn lack_of_binding(
     Some(Fault::warning(format!("no binding covers this account and {outcome}"), cure))
 }
 
-fn is_default(channel: &ChannelConfig, account: &AccountId) -> bool {
-    let listed = || channel.accounts.keys().min_by_key(|&id| *id != AccountId::DEFAULT);
-    channel.default_account.as_ref().or_else(listed).is_none_or(|default| default == account)
+fn is_default(config: &Config, channel: &ChannelId, account: &AccountId) -> bool {
+    let agent = default_agent(config).map(|(agent, _)| agent);
+    default_account(config, channel, agent.as_ref()).is_none_or(|default| default == *account)
 }

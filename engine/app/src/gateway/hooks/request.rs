@@ -78,7 +78,10 @@ fn plain(
     session: HookSession,
 ) -> Result<Hook, String> {
     if text.trim().is_empty() {
-        return Err("its text is blank".to_owned());
+        return Err(
+            "its text is blank; send some, or the fields that the mapping's template names"
+                .to_owned(),
+        );
     }
     let name = name.parse().map_err(|error| format!("in its path, {error}"))?;
     let delivery = Some(Overrides::default());

@@ -7,9 +7,7 @@ use clawtrail_sdk::HttpRequest;
 use serde_json::Value;
 
 use crate::clock;
-
-/// A header with one of these in its name is taken to hold a credential.
-const SECRET_WORDS: [&str; 6] = ["auth", "cookie", "key", "password", "secret", "token"];
+use crate::secrets::may_name_a_secret;
 
 pub(super) struct Sources<'a> {
     pub path: &'a str,
@@ -51,8 +49,7 @@ impl Sources<'_> {
     }
 
     fn header(&self, name: &str) -> Option<String> {
-        let is_secret = SECRET_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word));
-        let value = self.request.headers().get(name).filter(|_| !is_secret)?;
+        let value = self.request.headers().get(name).filter(|_| !may_name_a_secret(name))?;
         Some(String::from_utf8_lossy(value.as_bytes()).into())
     }
 }

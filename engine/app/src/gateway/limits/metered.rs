@@ -45,7 +45,7 @@ impl Meter {
         let bytes = reading.bytes + more;
         reading.bytes = bytes;
         if bytes > bytes_max {
-            Err(io::Error::other(format!("it is over {bytes_max} bytes")))
+            Err(io::Error::other(format!("it is over {bytes_max} bytes; send less")))
         } else if reading.share.grow_to(bytes) {
             Ok(())
         } else {

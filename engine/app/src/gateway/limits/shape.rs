@@ -5,7 +5,7 @@ const VALUES_MAX: usize = 100_000;
 /// The error completes "because it …". Text that is no JSON is left for its parser to refuse.
 pub(in crate::gateway) fn check_shape(json: &[u8]) -> Result<(), String> {
     if json.len() > VALUES_MAX && count_inner_values(json) > VALUES_MAX {
-        return Err(format!("holds over {VALUES_MAX} JSON values"));
+        return Err(format!("holds over {VALUES_MAX} JSON values; send fewer"));
     }
     Ok(())
 }

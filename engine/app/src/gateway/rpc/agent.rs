@@ -14,8 +14,6 @@ use super::{Caller, Failure, approvals, runs};
 use crate::gateway::Shared;
 use crate::log::{Filter, LogError};
 
-const WAIT_DEFAULT_MS: u64 = 30_000;
-
 pub(super) fn start(
     Caller { name, shared }: Caller,
     outbox: Outbox,
@@ -67,7 +65,8 @@ pub(super) async fn wait(caller: Caller, outbox: Outbox, params: WaitParams, id:
     let key = message.facts().once_key();
     let outcome = match shared.log.position_of(key).await {
         Ok(Some(seq)) => {
-            let patience = Duration::from_millis(timeout_ms.unwrap_or(WAIT_DEFAULT_MS));
+            let patience =
+                Duration::from_millis(timeout_ms.unwrap_or(WaitParams::TIMEOUT_DEFAULT_MS));
             reply(&shared, seq, until, None, Some(patience)).await
         }
         Ok(None) => {

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use clawtrail_core::{Operation, Permission};
+use clawtrail_schemas::config::Secret;
 use clawtrail_schemas::events::{TokenIssued, TokenScope};
-use clawtrail_schemas::rpc::NewToken;
+use clawtrail_schemas::rpc::{ConnectAuth, ConsoleLink, NewToken};
 use clawtrail_schemas::{Digest, TokenName};
 use clawtrail_sdk::{Accepted, SubmitError};
 
 use super::Failure;
 use crate::gateway::Shared;
+use crate::gateway::http::CONSOLE_IS_OFF;
 
 /// So that people and secret scanners know one when they see it.
 const TOKEN_PREFIX: &str = "clawtrail_";
@@ -53,6 +55,22 @@ impl Caller {
 
     pub async fn operate(&self, operation: Operation) -> Result<Accepted, SubmitError> {
         self.shared.writer.operate(self.name.clone(), operation).await
+    }
+
+    /// Only for the caller's own token, so that this is no place to guess at others.
+    pub fn link_to_console(
+        &self,
+        ConnectAuth { token }: ConnectAuth,
+    ) -> Result<ConsoleLink, Failure> {
+        if !self.shared.control_ui.get().enabled {
+            return Err(Failure::invalid(CONSOLE_IS_OFF));
+        }
+        let is_own =
+            Self::identify(self.shared.clone(), &token).is_ok_and(|it| it.name == self.name);
+        let token = Secret::new(&token).filter(|_| is_own);
+        let token =
+            token.ok_or_else(|| Failure::invalid("give the token that you connected with"))?;
+        Ok(ConsoleLink { code: self.shared.links.add(token) })
     }
 
     /// The token goes nowhere but into the answer.

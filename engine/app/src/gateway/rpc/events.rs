@@ -17,7 +17,7 @@ use super::outbox::Outbox;
 use crate::gateway::Shared;
 use crate::log::{Filter, Log, LogError};
 use crate::operations::When;
-use crate::selection::{known_prefix, session_key};
+use crate::selection;
 
 /// How much of the log one read covers, however little of it matches.
 const STRETCH_EVENTS: u64 = 1024;
@@ -101,14 +101,8 @@ impl Params {
     }
 
     fn filter(&self, after: Seq) -> Result<Filter, Failure> {
-        let type_prefix = self.type_prefix.as_deref().map(known_prefix).transpose();
-        let agent = self.agent_id.clone().unwrap_or(AgentId::MAIN);
-        let session = self.session_key.as_ref().map(|name| session_key(name, &agent));
-        Ok(Filter {
-            type_prefix: type_prefix.map_err(Failure::invalid)?,
-            session: session.transpose().map_err(Failure::invalid)?,
-            ..Filter::after(after)
-        })
+        let filter = selection::filter(&self.type_prefix, &self.agent_id, &self.session_key);
+        Ok(Filter { after, ..filter.map_err(Failure::invalid)? })
     }
 }
 

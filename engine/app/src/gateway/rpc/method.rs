@@ -13,17 +13,19 @@ pub(super) enum Own {
     Health,
     Status,
     ListModels,
+    LinkToConsole,
     SubscribeToSessions,
     SubscribeToEvents,
     UnsubscribeFromEvents,
 }
 
-const OWN: [(&str, Own, Permission); 8] = [
+const OWN: [(&str, Own, Permission); 9] = [
     ("agent", Own::Agent, Permission::OPERATE),
     ("agent.wait", Own::AgentWait, Permission::READ),
     ("health", Own::Health, Permission::READ),
     ("status", Own::Status, Permission::READ),
     ("models.list", Own::ListModels, Permission::READ),
+    ("console.link", Own::LinkToConsole, Permission::READ),
     ("sessions.subscribe", Own::SubscribeToSessions, Permission::READ),
     ("events.subscribe", Own::SubscribeToEvents, Permission::READ),
     ("events.unsubscribe", Own::UnsubscribeFromEvents, Permission::READ),
@@ -50,7 +52,9 @@ pub(super) fn find(call: &Call) -> Result<(Method, Permission), Failure> {
         return Ok((Method::Own(own), permission));
     }
     if call.method == CONNECT {
-        return Err(Failure::invalid("this connection is open already"));
+        return Err(Failure::invalid(
+            "this connection is open already; to use another token, open a new one",
+        ));
     }
     let plan = operate::plan(call).ok_or_else(|| {
         Failure::invalid(format!("there is no such method; use one of {}", names().join(", ")))

@@ -124,7 +124,9 @@ fn handshake(frame: &[u8], shared: Arc<Shared>, peer: &Peer, outbox: &Outbox) ->
             let caller = Caller::identify(shared.clone(), &params.auth.token);
             match shared.login_failures.judge(peer.address, caller.is_ok()) {
                 Some(_) => Err(Failure { message: TOO_MANY_FAILURES.to_owned(), retryable: true }),
-                None => caller,
+                None => caller.map_err(|it| {
+                    Failure::invalid(format!("{}; get one with `clawtrail tokens add`", it.message))
+                }),
             }
         }
         _ => Err(Failure::invalid(
@@ -197,6 +199,9 @@ impl Connection {
             Method::Own(Own::ListModels) => {
                 let items = caller.shared.plugins.get().chains.clone();
                 outbox.respond(call.id, Listing { items, more: false })
+            }
+            Method::Own(Own::LinkToConsole) => {
+                outbox.respond(call.id.clone(), caller.link_to_console(params(&call)?)?)
             }
             Method::Own(Own::SubscribeToSessions) => self.follow_sessions(call.id)?,
             Method::Own(Own::SubscribeToEvents) => {

@@ -17,12 +17,12 @@ use crate::gateway::Shared;
 use crate::operations::cron::{self, Definition};
 use crate::operations::{
     self, Approvals, Channels, Cooldowns, Cron, Deliveries, EraseMethod, Noun, OperationError,
-    Pairing, Plan, Recovery, Sessions, StateMethod, Subagents, Tokens, UsageMethod, WhyMethod,
+    Pairing, Plan, Query, Recovery, Sessions, Subagents, Tokens, UsageMethod,
 };
 
 type Planner = fn(&Call) -> Result<Plan, Failure>;
 
-const NOUNS: [(&[&str], Planner); 14] = [
+const NOUNS: [(&[&str], Planner); 13] = [
     (Recovery::METHODS, plan_as::<Recovery>),
     (Sessions::METHODS, plan_as::<Sessions>),
     (Subagents::METHODS, plan_as::<Subagents>),
@@ -35,8 +35,7 @@ const NOUNS: [(&[&str], Planner); 14] = [
     (Tokens::METHODS, plan_as::<Tokens>),
     (EraseMethod::METHODS, plan_as::<EraseMethod>),
     (UsageMethod::METHODS, plan_as::<UsageMethod>),
-    (WhyMethod::METHODS, plan_as::<WhyMethod>),
-    (StateMethod::METHODS, plan_as::<StateMethod>),
+    (Query::METHODS, plan_as::<Query>),
 ];
 
 pub(super) fn methods() -> impl Iterator<Item = &'static str> {

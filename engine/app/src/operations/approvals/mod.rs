@@ -32,11 +32,15 @@ pub(crate) enum Approvals {
     },
     /// Show a request, and if it has ended, who decided and when
     #[serde(rename = "exec.approval.get")]
-    Show { id: ApprovalId },
+    Show {
+        /// The request, as `approvals list` or `allowed` prints it
+        id: ApprovalId,
+    },
     /// Let a command run
     #[command(visible_alias = "allow")]
     #[serde(skip)]
     Approve {
+        /// The request, as `approvals list` or `allowed` prints it
         id: ApprovalId,
         /// From now on, let this agent run this very command without asking
         #[arg(long)]
@@ -44,10 +48,14 @@ pub(crate) enum Approvals {
     },
     /// Refuse a command. The agent is told, and goes on
     #[serde(skip)]
-    Deny { id: ApprovalId },
+    Deny {
+        /// The request, as `approvals list` or `allowed` prints it
+        id: ApprovalId,
+    },
     /// Answer with a decision by its name
     #[serde(rename = "exec.approval.resolve")]
     Resolve {
+        /// The request, as `approvals list` or `allowed` prints it
         id: ApprovalId,
         /// allow-once, allow-always or deny
         decision: Decision,
@@ -62,7 +70,10 @@ pub(crate) enum Approvals {
     },
     /// Make a command that is always allowed ask again
     #[serde(rename = "exec.approvals.revoke")]
-    Revoke { id: ApprovalId },
+    Revoke {
+        /// The request, as `approvals list` or `allowed` prints it
+        id: ApprovalId,
+    },
 }
 
 impl Noun for Approvals {

@@ -131,7 +131,9 @@ async fn requester(log: &impl History, origin: Origin) -> Result<Requester, LogE
 /// By folding its turn again, since what a turn reads on its way can lessen its rights.
 async fn origin(log: &Log, request: &Record) -> Result<Option<Origin>, LogError> {
     let Some(session) = &request.session else { return Ok(None) };
-    let Some(start) = log.turn_start_before(session, request.seq).await? else { return Ok(None) };
+    let earlier = Filter { until: request.seq, ..Filter::within(Some(session), Seq::ZERO) };
+    let start = log.latest(&earlier.of_type("turn.started"), 1).await?.pop();
+    let Some(Stored { record: start, .. }) = start else { return Ok(None) };
     let first_read = start.cause.iter().chain(&start.inputs).min().unwrap_or(&start.seq);
     let mut turn =
         Filter { until: request.seq, ..Filter::within(Some(session), first_read.previous()) };

@@ -9,12 +9,6 @@ use clawtrail_schemas::{AccountId, AgentId, ChannelId, ExternalId, Pattern, Span
 
 use crate::operations::by_json_name;
 
-pub(super) const EXAMPLES: &str = "\
-Examples:
-  clawtrail cron add --name brief --cron '30 7 * * MON-FRI' --tz Europe/Lisbon \\
-    --message 'Summarise the night.' --announce --channel telegram --to 123456789
-  clawtrail cron add --name tea --at 20m --session main --message 'Remind me of the tea.'";
-
 const RECIPIENT: [&str; 5] = ["announce", "channel", "to", "account", "thread_id"];
 
 #[derive(clap::Args)]
@@ -27,7 +21,7 @@ pub(crate) struct NewJob {
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
-    /// [default: the start of the message]
+    /// What to call it [default: the start of the message]
     #[arg(long)]
     name: Option<String>,
     /// Once: a time, in UTC unless it has an offset or there is --tz, or a wait such as 20m
@@ -54,7 +48,7 @@ pub(crate) struct Flags {
     /// The same as --message, with the main session as the default
     #[arg(long, value_name = "TEXT", conflicts_with = "message", allow_hyphen_values = true)]
     system_event: Option<String>,
-    /// [default: the default agent]
+    /// Who does it [default: the default agent]
     #[arg(long, value_name = "ID")]
     agent: Option<AgentId>,
     /// isolated, main or session:KEY [default: isolated, which begins afresh each time]
@@ -72,14 +66,16 @@ pub(crate) struct Flags {
     /// Send the reply to a chat, which is the default
     #[arg(long)]
     announce: bool,
-    /// [default: last, the chat that last wrote to the main session]
+    /// Where the reply goes [default: last, the chat that last wrote to the main session]
     #[arg(long)]
     channel: Option<ChannelId>,
     /// A person's or a chat's id
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     to: Option<Pattern>,
+    /// The account that sends the reply
     #[arg(long, value_name = "ID")]
     account: Option<AccountId>,
+    /// A thread of that chat
     #[arg(long, value_name = "ID")]
     thread_id: Option<ExternalId>,
     /// POST the result to this address instead

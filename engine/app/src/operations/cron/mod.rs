@@ -24,7 +24,7 @@ const NO_SUCH_JOB: OperationError = OperationError::NotFound { what: "job", noun
 #[derive(clap::Subcommand, Serialize, Deserialize)]
 pub(crate) enum Cron {
     /// Add a job, and print its next three firings
-    #[command(alias = "create", after_help = flags::EXAMPLES)]
+    #[command(alias = "create")]
     #[serde(skip)]
     Add(Box<NewJob>),
     #[command(skip)]
@@ -179,7 +179,9 @@ impl Definition {
                 JobAction::Add(JobId::of_request(asker, key.as_str()), request)
             }
             Self::Edit(_, patch) if *patch == JobRequest::default() => {
-                return Err(OperationError::invalid("the edit names nothing to change"));
+                return Err(OperationError::invalid(
+                    "the edit names nothing to change; see `clawtrail cron edit --help`",
+                ));
             }
             Self::Edit(job, patch) => JobAction::Edit(find(log, &job, agent).await?.0, patch),
         })

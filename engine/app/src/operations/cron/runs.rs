@@ -5,6 +5,7 @@ use clawtrail_schemas::rpc::{JobRunView, Listing};
 use clawtrail_schemas::{AgentId, Event, Record, SessionKey};
 
 use super::find;
+use crate::history::History;
 use crate::log::{Log, LogError};
 use crate::operations::{Limit, Outcome, deliveries, text_of};
 

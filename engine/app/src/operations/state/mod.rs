@@ -11,20 +11,11 @@ use serde::Deserialize;
 
 use super::limit::Limit;
 use super::transcript::{self, Standing};
-use super::{Noun, OperationError, Outcome, Plan, Report, When};
+use super::{OperationError, Outcome, When};
 use super::{approvals, channels, cooldowns, cron, deliveries, pairing, runs, sessions};
 use crate::history::{History, fold};
 use crate::log::LogError;
 use crate::{clock, selection};
-
-const NO_SUCH_SESSION: OperationError =
-    OperationError::NotFound { what: "session at that point", noun: "sessions" };
-
-#[derive(Deserialize)]
-pub(crate) enum StateMethod {
-    #[serde(rename = "state.get")]
-    Get(StateQuery),
-}
 
 #[derive(clap::Args, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,26 +36,12 @@ pub(crate) struct StateQuery {
     limit: Limit,
 }
 
-impl Noun for StateMethod {
-    const METHODS: &[&str] = &["state.get"];
-
-    fn plan(self) -> Plan {
-        let Self::Get(query) = self;
-        Plan::read(async move |log| Ok(Report::State(query.answer(&log).await?.into())))
-    }
-}
-
 impl StateQuery {
     pub async fn answer(&self, log: &impl History) -> Outcome<StateView> {
         let until = self.position(log).await?;
         let snapshot = if self.no_snapshots { None } else { log.snapshot(until).await? };
         let began_at = snapshot.as_ref().map(|state| state.head);
-        let state = match fold::state(log, snapshot.unwrap_or_default(), until).await {
-            Ok(state) if state.head == until => state,
-            Ok(state) => return Err(OperationError::Incomplete(state.head.next())),
-            Err(LogError::Gap(seq)) => return Err(OperationError::Incomplete(seq)),
-            Err(error) => return Err(error.into()),
-        };
+        let state = fold_whole(log, snapshot, until).await?;
         let (at, limit) = (self.moment(&state), self.limit);
         let session = match &self.session_key {
             Some(name) => Some(self.session(log, &state, name).await?),
@@ -116,7 +93,7 @@ impl StateQuery {
         } else {
             log.session_at(&key, state.head).await?
         };
-        let last = log.event(session.last).await?.ok_or(NO_SUCH_SESSION)?.record;
+        let last = log.event(session.last).await?.ok_or(OperationError::NO_SESSION_THEN)?.record;
         let mut passages = session.transcript.passages.iter();
         let reply = passages.rfind(|passage| passage.kind == PassageKind::Reply);
         let reply = log.event(reply.map_or(Seq::ZERO, |reply| reply.seq)).await?;
@@ -128,6 +105,24 @@ impl StateQuery {
             session,
         };
         transcript::view(log, standing, self.limit).await
+    }
+}
+
+/// After the event at `until`.
+pub(super) async fn at(log: &impl History, until: Seq) -> Outcome<State> {
+    fold_whole(log, log.snapshot(until).await?, until).await
+}
+
+pub(super) async fn now(log: &impl History) -> Outcome<State> {
+    at(log, log.head().await?.seq).await
+}
+
+async fn fold_whole(log: &impl History, snapshot: Option<State>, until: Seq) -> Outcome<State> {
+    match fold::state(log, snapshot.unwrap_or_default(), until).await {
+        Ok(state) if state.head == until => Ok(state),
+        Ok(state) => Err(OperationError::Incomplete(state.head.next())),
+        Err(LogError::Gap(seq)) => Err(OperationError::Incomplete(seq)),
+        Err(error) => Err(error.into()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The events that we read, and how a message or a press becomes an arrival.
 
 use clawtrail_sdk::schemas::{ExternalId, Inbound, Peer, PeerKind};
-use clawtrail_sdk::{Arrival, RemoteFile};
+use clawtrail_sdk::{Arrival, Button, RemoteFile};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -211,7 +211,7 @@ struct PressData {
 
 impl Press {
     pub fn is_approval(&self) -> bool {
-        self.data.custom_id.starts_with("/approve ")
+        Button::is_command(&self.data.custom_id)
     }
 
     pub fn into_arrival(mut self) -> Option<Arrival> {

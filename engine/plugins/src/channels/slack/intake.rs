@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use clawtrail_sdk::schemas::{ExternalId, Inbound, Peer, PeerKind};
-use clawtrail_sdk::{Arrival, Line, RemoteFile};
+use clawtrail_sdk::{Arrival, Button, Line, RemoteFile};
 use serde_json::{Value, from_value};
 use tokio::sync::mpsc::{Receiver, Sender};
 
@@ -123,7 +123,7 @@ impl<'a> Intake<'a> {
 
     async fn press(&mut self, press: Press) -> Result<Inbound, NotTaken> {
         let Press { team, channel, user, message: pressed, actions: [action] } = press;
-        if !action.value.starts_with("/approve ") {
+        if !Button::is_command(&action.value) {
             return Err(NotTaken::Skipped);
         }
         let mut message = self.begin(&channel.id, &user.id, &action.action_ts).await?;

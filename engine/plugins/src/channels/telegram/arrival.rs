@@ -2,7 +2,7 @@
 
 use clawtrail_sdk::schemas::Inbound;
 use clawtrail_sdk::schemas::upload::IMAGE_BYTES_MAX;
-use clawtrail_sdk::{Arrival, RemoteFile};
+use clawtrail_sdk::{Arrival, Button, RemoteFile};
 
 use super::update::{File, Me, Message, Press, Update};
 use super::{TelegramChat, mention};
@@ -37,7 +37,7 @@ pub(super) fn of(update: &Update, me: &Me) -> Option<Arrival> {
 
 /// A client can send any data for any button.
 fn pressed(update: &Update, press: &Press, me: &Me) -> Option<Inbound> {
-    let command = press.data.clone().filter(|data| data.starts_with("/approve "))?;
+    let command = press.data.clone().filter(|data| Button::is_command(data))?;
     let inbound = addressed(update, press.message.as_ref()?, me, press.from.id, command)?;
     Some(Inbound { mentioned: true, ..inbound })
 }

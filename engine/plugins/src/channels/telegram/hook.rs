@@ -27,7 +27,7 @@ impl Hook {
         let Some(url) = settings.webhook_url.clone() else { return Ok(None) };
         http_client::parse_url("webhookUrl", &url)?;
         let secret = settings.webhook_secret.clone().ok_or_else(|| {
-            SetupError("webhookUrl needs a webhookSecret, or anyone could pose as Telegram".into())
+            SetupError("webhookUrl needs a webhookSecret, or anyone could pose as Telegram; set it to one from `openssl rand -hex 16`".into())
         })?;
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         if secret.expose().len() > SECRET_BYTES_MAX || !secret.expose().bytes().all(is_allowed) {

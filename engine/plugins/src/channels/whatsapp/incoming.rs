@@ -1,7 +1,7 @@
 //! What a person has written, in the engine's form.
 
 use clawtrail_sdk::schemas::{ExternalId, Inbound, Peer, PeerKind};
-use clawtrail_sdk::{Arrival, RemoteFile};
+use clawtrail_sdk::{Arrival, Button, RemoteFile};
 use serde::Deserialize;
 
 use super::is_digits;
@@ -115,7 +115,7 @@ impl Message {
             }
             "interactive" => {
                 let Press { id: command } = self.interactive.as_ref()?.button_reply.as_ref()?;
-                command.starts_with("/approve ").then(|| command.clone())?
+                Button::is_command(command).then(|| command.clone())?
             }
             "reaction" | "edit" | "revoke" | "system" | "request_welcome" => return None,
             "audio" => unread("A voice message or recording"),

@@ -7,6 +7,8 @@ use clawtrail_sdk::schemas::Place;
 use clawtrail_sdk::schemas::step::ToolError;
 use clawtrail_sdk::schemas::workspace::MOUNT;
 
+use crate::tools::{LINKS_MAX, PATH_BYTES_MAX};
+
 /// All that bubblewrap shows of the host. Most of `/etc` is left out, since keys are kept there.
 pub const SYSTEM_PATHS: [&str; 11] = [
     "/usr",
@@ -21,10 +23,6 @@ pub const SYSTEM_PATHS: [&str; 11] = [
     "/etc/passwd",
     "/etc/group",
 ];
-
-/// As in Linux.
-const LINKS_MAX: u32 = 40;
-const PATH_BYTES_MAX: usize = 4096;
 
 pub struct View {
     pub place: Place,
@@ -79,7 +77,7 @@ impl View {
         self.walk(PathBuf::new(), seen, &mut links_left)
     }
 
-    fn walk(&self, mut reached: PathBuf, rest: &Path, links_left: &mut u32) -> Option<PathBuf> {
+    fn walk(&self, mut reached: PathBuf, rest: &Path, links_left: &mut usize) -> Option<PathBuf> {
         for component in rest.components() {
             match component {
                 Component::CurDir => continue,

@@ -7,8 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use clawtrail_sdk::schemas::workspace::MOUNT;
 use rustix::io::Errno;
 
-/// As many as Linux follows.
-const LINKS_MAX: usize = 40;
+use crate::tools::LINKS_MAX;
 
 /// For a path of the gateway's own.
 pub(super) fn real_path(path: &Path) -> io::Result<PathBuf> {

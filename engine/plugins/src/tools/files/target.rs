@@ -11,8 +11,7 @@ use rustix::io::Errno;
 
 use super::links::{real_path, real_path_in, real_paths};
 use super::replace::is_draft;
-
-const PATH_BYTES_MAX: usize = 4096;
+use crate::tools::PATH_BYTES_MAX;
 
 /// Only [`Target::judge`] makes one, so to hold one is to be allowed.
 pub(super) struct Target {

@@ -18,7 +18,8 @@ const RUNS: usize = 3;
 const VIEWS: [&str; 5] = ["routes", "turns", "spawns", "deliveries", "tool_calls"];
 
 /// `SESSION`, `PERSON` and `CALL` stand for one peer's session, their id, and their last model call.
-const OF_A_SESSION: [&str; 11] = [
+const OF_A_SESSION: [&str; 12] = [
+    "sessions trace SESSION",
     "sessions show SESSION",
     "sessions show --all SESSION",
     "sessions checkpoints SESSION",
@@ -76,7 +77,7 @@ pub(super) async fn of_the_log(grid: &mut Grid, site: &Site) {
     for command in OF_THE_LOG {
         grid.note(&format!("`{command}`"), time_command(site, command).await);
     }
-    for method in ["status", "sessions.list"] {
+    for method in ["status", "sessions.list", "events.list"] {
         grid.note(&format!("RPC `{method}`"), time_method(site, method, json!({})).await);
     }
     let scrape =

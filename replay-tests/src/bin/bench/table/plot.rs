@@ -45,7 +45,7 @@ pub(super) fn draw(path: &Path, results: &[(Run, Outcome)]) {
     }
     let mut legend = chart.configure_series_labels();
     legend
-        .position(SeriesLabelPosition::UpperMiddle)
+        .position(SeriesLabelPosition::LowerRight)
         .background_style(WHITE)
         .label_font(("sans-serif", 15));
     legend.draw().unwrap();

@@ -22,7 +22,7 @@ pub(super) async fn rows() -> Vec<Row> {
     let dbos = peer::recovery(Subject::Dbos);
     vec![Row {
         measure: "kill -9 of everything, until 1,000 delegations have finished".to_owned(),
-        ours: format!("{ours:.0?}"),
+        ours: format!("{ours:.2?}"),
         beside: format!("Restate {restate:.2?}, DBOS {dbos:.2?}"),
         score: ours.div_duration_f64(restate),
         target: Target::ratio(0.5, 0.25),
@@ -55,6 +55,6 @@ async fn recover() -> Duration {
     bench.site.launch_gateway(&[]);
     assert!(join_all(replies).await.into_iter().all(|reply| reply.unwrap().ends_with(TEXT)));
     let took = began.elapsed();
-    println!("recovery: {took:.0?}");
+    println!("recovery: {took:.2?}");
     took
 }

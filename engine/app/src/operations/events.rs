@@ -1,0 +1,67 @@
+//! The method `events.list`: the log as sentences, from the newest back.
+
+use clawtrail_schemas::rpc::EventPage;
+use clawtrail_schemas::{AgentId, Seq};
+use serde::Deserialize;
+
+use super::{Limit, OperationError, Outcome, When};
+use crate::history::History;
+use crate::log::Filter;
+use crate::{describe, selection};
+
+/// No index finds a type or an agent, so one request looks at no more events than these.
+const SEARCHED_FOR_A_TYPE_MAX: u64 = 200_000;
+const SEARCHED_FOR_AN_AGENT_MAX: usize = 10_000;
+
+/// A misspelt filter would show too much, so unknown keys are refused.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct EventsQuery {
+    #[serde(rename = "type")]
+    type_prefix: Option<String>,
+    agent_id: Option<AgentId>,
+    session_key: Option<String>,
+    since: Option<When>,
+    until: Option<When>,
+    #[serde(default)]
+    limit: Limit,
+}
+
+impl EventsQuery {
+    pub async fn answer(&self, log: &impl History) -> Outcome<EventPage> {
+        let head = log.head().await?.seq;
+        let (mut filter, limit) = (self.filter(log, head).await?, self.limit.get());
+        let floor = filter.after;
+        if filter.type_prefix.is_some() && filter.session.is_none() {
+            filter.after = floor.max(Seq(filter.until.0.saturating_sub(SEARCHED_FOR_A_TYPE_MAX)));
+        }
+        let read_max = if self.agent_id.is_some() { SEARCHED_FOR_AN_AGENT_MAX } else { limit };
+        let read = log.latest(&filter, read_max + 1).await?;
+
+        let (mut found, mut next) = (Vec::new(), filter.after);
+        for (index, event) in read.iter().enumerate() {
+            if found.len() == limit || index == read_max {
+                next = event.record.seq;
+                break;
+            }
+            if self.agent_id.is_none() || event.record.agent() == self.agent_id {
+                found.push(event);
+            }
+        }
+        let items = describe::summaries(log, &found).await?;
+        Ok(EventPage { items, head, next: Some(next).filter(|next| *next > floor) })
+    }
+
+    async fn filter(&self, log: &impl History, head: Seq) -> Outcome<Filter> {
+        let mut filter = selection::filter(&self.type_prefix, &self.agent_id, &self.session_key)
+            .map_err(OperationError::Invalid)?;
+        if let Some(since) = self.since {
+            filter.after = since.position_before(log).await?;
+        }
+        filter.until = match self.until {
+            Some(until) => until.last_position(log).await?.min(head),
+            None => head,
+        };
+        Ok(filter)
+    }
+}

@@ -1,0 +1,89 @@
+//! The reads that the console brought, without a browser.
+
+use clawtrail::schemas::Seq;
+use clawtrail::schemas::rpc::{EventPage, SpanKind, TraceView};
+use clawtrail_replay_tests::Site;
+use serde_json::{Value, json};
+
+use super::scene;
+use crate::auditing::{assert_in_order, pad};
+use crate::operations::{one, text};
+
+/// The positions found, and how many requests that took.
+async fn list_all(site: &Site, mut params: Value) -> (Vec<Seq>, usize) {
+    let (mut client, mut found) = (site.rpc().await, Vec::new());
+    for requests in 1.. {
+        let page: EventPage = client.call("events.list", &params).await.unwrap();
+        found.extend(page.items.iter().map(|event| event.seq));
+        match page.next {
+            Some(next) => params["until"] = json!(next),
+            None => return (found, requests),
+        }
+    }
+    unreachable!()
+}
+
+#[tokio::test]
+async fn pages_of_any_size_hold_each_match_once_and_newest_first() {
+    let mut site = Site::scripted("delegate");
+    site.config["agents"]["entries"] = json!({ "main": { "default": true }, "coder": {} });
+    site.start().await;
+    for session in ["main", "agent:coder:main", "main"] {
+        text(&site, &["send", "--session", session, "go"]).await;
+    }
+    let until = site.settle().await.head;
+    for (mut params, flags) in [
+        (json!({}), &[][..]),
+        (json!({ "type": "turn." }), &["--type", "turn."]),
+        (json!({ "agentId": "coder" }), &["--agent", "coder"]),
+        (json!({ "sessionKey": "main", "since": 20 }), &["--session", "main", "--since", "20"]),
+    ] {
+        let last = until.to_string();
+        let listed =
+            crate::operations::lines(&site, &[&["events", "--until", &last], flags].concat()).await;
+        let expected =
+            Vec::from_iter(listed.iter().rev().map(|it| Seq(it["seq"].as_u64().unwrap())));
+        assert!(expected.len() > 7, "{params}");
+        for limit in [1, 7, 1000] {
+            (params["until"], params["limit"]) = (json!(until), json!(limit));
+            assert_eq!(list_all(&site, params.clone()).await.0, expected, "{params}");
+        }
+    }
+
+    site.stop().await;
+    let (log, _server) = site.log().await;
+    pad(&log, 25_000, None).await;
+    site.start().await;
+    let (found, requests) = list_all(&site, json!({ "agentId": "coder", "limit": 1000 })).await;
+    assert!(!found.is_empty() && requests == 3, "{requests}");
+}
+
+#[tokio::test]
+async fn a_trace_puts_each_input_with_its_turn_and_a_crash_with_the_work_that_it_met() {
+    let rig = scene::set().await;
+    let trace = async |flags: &[&str]| -> TraceView {
+        let command = [&["sessions", "trace", "agent:main:direct:u1"], flags].concat();
+        serde_json::from_value(one(&rig.site, &command).await).unwrap()
+    };
+    let whole = trace(&[]).await;
+    let [asked, told, compacted] = &whole.turns[..] else { panic!("{whole:?}") };
+    let roles = [asked, told].map(|turn| Vec::from_iter(turn.messages.iter().map(|it| &it.role)));
+    assert_eq!(
+        roles,
+        [&["user", "assistant", "tool", "assistant"][..], &["subagent", "assistant"]]
+    );
+    let of_kind = |kind| asked.spans.iter().find(|span| span.kind == kind).unwrap();
+    let (run, crash) = (of_kind(SpanKind::Subagent), of_kind(SpanKind::Outage));
+    assert!((run.seq..run.end.as_ref().unwrap().seq).contains(&crash.seq));
+    assert!(whole.turns.iter().flat_map(|turn| &turn.spans).all(|span| span.end.is_some()));
+
+    let last = trace(&["--limit", "1"]).await;
+    assert_eq!(last.turns, std::slice::from_ref(compacted));
+    let before = trace(&["--until", &last.next.unwrap().to_string()]).await;
+    assert_eq!((before.turns.len(), &before.turns[0], before.next), (2, asked, None));
+    let then = trace(&["--until", &crash.seq.to_string()]).await;
+    assert!(then.turns[0].spans.iter().any(|span| span.seq == run.seq && span.end.is_none()));
+
+    let drawn = text(&rig.site, &["sessions", "trace", "agent:main:direct:u1"]).await;
+    assert_in_order(&drawn, &["Count the crabs", "rate_limit", "outage crash", "█", "compaction"]);
+}
