@@ -43,8 +43,13 @@ async function operator(page) {
   console.log("lost");
   await sees(page, "High water is at noon.");
   await page.getByText("The connection is lost.").waitFor({ state: "hidden" });
+  // It now erases the sender.
+  console.log("seen");
+  await page.getByText("High water is at noon.").first().waitFor({ state: "detached" });
 
-  await page.getByRole("button", { name: "Sign out" }).click();
+  await Promise.all([page.waitForEvent("load"), page.getByText("Sign out").click()]);
+  await sees(page, "Sign in");
+  await page.goto("about:blank");
   await page.goto(url);
   await sees(page, "That link has been used");
 }
@@ -60,12 +65,27 @@ async function auditor(page) {
   await inspect(page, "sign-in");
   await signIn(token);
   await onlyReads(page, "phone");
+
+  await page.getByRole("link", { name: "Timeline" }).tap();
+  await page.locator(".event").first().tap();
+  await page.getByRole("button", { name: "Close" }).tap();
+  await sees(page, /^live$/);
 }
 
 /** @param {Page} page */
 async function offline(page) {
   await onlyReads(page, "offline");
   await sees(page, "no gateway", "cannot act");
+}
+
+/** @param {Page} page */
+async function filtered(page) {
+  await open(page, "Sessions");
+  await open(page, "agent:main:direct:u1");
+  await sees(page.locator(".transcript"), "withheld");
+  assert.equal(await page.getByText("erased").count(), 0);
+  await open(page, "Operations");
+  await sees(page, "A filtered export cannot tell.", "the state needs every event");
 }
 
 /**
@@ -82,4 +102,5 @@ async function onlyReads(page, prefix) {
 
 if (walk === "operator") await visit(url, DESK, operator);
 else if (walk === "auditor") await visit(url, { ...PHONE, colorScheme: "dark" }, auditor);
+else if (walk === "filtered") await visit(url, DESK, filtered);
 else await visit(url, { ...DESK, colorScheme: "dark" }, offline);

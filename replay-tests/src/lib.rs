@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod cpu;
 pub mod fakes;
 mod site;
+mod template;
 
 pub use site::{HOOK_TOKEN, MODEL_KEY, Said, Site, TOKEN, binary, example};
 
@@ -24,4 +25,10 @@ pub async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> 
         assert!(std::time::Instant::now() < deadline, "timed out waiting for {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// On a thread of its own, so that it also works inside a runtime.
+fn block_on(work: impl Future<Output = ()> + Send + 'static) {
+    let runtime = || tokio::runtime::Builder::new_current_thread().build().unwrap();
+    std::thread::spawn(move || runtime().block_on(work)).join().unwrap();
 }

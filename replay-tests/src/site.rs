@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use crate::cluster::fresh_address;
-use crate::{PATIENCE, until};
+use crate::{PATIENCE, template, until};
 
 pub const TOKEN: &str = "gateway-token-8f3a";
 pub const HOOK_TOKEN: &str = "hook-token-51c9";
@@ -151,6 +151,9 @@ impl Site {
 
     /// Returns once the gateway is ready.
     pub async fn start(&mut self) {
+        if !self.variables.contains_key("CLAWTRAIL_DATABASE_URL") {
+            template::copy_into(&self.settings().state_dir.postgres());
+        }
         self.launch_gateway(&[]);
         self.wait_until_ready().await;
     }
@@ -289,8 +292,7 @@ impl Drop for Site {
                 drop(Server::nats(&settings, &Nats::default()).await);
             }
         };
-        let runtime = || tokio::runtime::Builder::new_current_thread().build().unwrap();
-        std::thread::spawn(move || runtime().block_on(stop_servers)).join().unwrap();
+        crate::block_on(stop_servers);
     }
 }
 

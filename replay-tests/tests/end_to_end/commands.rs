@@ -18,8 +18,15 @@ async fn the_demo_tells_the_story_and_the_commands_that_it_suggests_work() {
     }
 
     let suggested: Vec<_> = demo.out.lines().filter(|line| line.contains("--state-dir")).collect();
-    assert_eq!(suggested.len(), 4);
-    for (command, expected) in suggested.into_iter().zip([
+    let [console, printing @ ..] = &suggested[..] else { panic!("{demo:?}") };
+    assert_eq!(printing.len(), 4);
+    let mut shell = tokio::process::Command::new("sh");
+    shell.args(["-c", &format!("exec {console}")]).envs(&site.variables);
+    let mut viewer = crate::console::Running::start(shell);
+    let link = viewer.line().await;
+    viewer.interrupt().await;
+    assert!(link.starts_with("http://127.0.0.1:"), "{link}");
+    for (command, expected) in printing.iter().zip([
         "delivery.planned",
         "spawn.granted",
         "sessions at work",

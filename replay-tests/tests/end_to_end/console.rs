@@ -18,13 +18,13 @@ use crate::rpc::Socket;
 use crate::tokens::add;
 
 /// A process whose output is read as it comes.
-struct Running {
+pub struct Running {
     child: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
 impl Running {
-    fn start(mut command: Command) -> Self {
+    pub fn start(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         Self { lines: BufReader::new(child.stdout.take().unwrap()).lines(), child }
     }
@@ -35,7 +35,7 @@ impl Running {
         Self::start(node)
     }
 
-    async fn line(&mut self) -> String {
+    pub async fn line(&mut self) -> String {
         let line = tokio::time::timeout(PATIENCE * 3, self.lines.next_line()).await;
         line.unwrap().unwrap().expect("it ended early")
     }
@@ -44,7 +44,7 @@ impl Running {
         assert!(self.child.wait().await.unwrap().success());
     }
 
-    async fn interrupt(self) {
+    pub async fn interrupt(self) {
         let pid = Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap();
         kill_process(pid, Signal::INT).unwrap();
         self.succeeds().await;
@@ -66,6 +66,8 @@ async fn an_auditor_on_a_phone_only_sees_and_an_operator_acts_and_watches_a_cras
     assert_eq!(walk.line().await, "lost");
     rig.site.start().await;
     rig.say("m5", "u2", "High water is at noon.").await;
+    assert_eq!(walk.line().await, "seen");
+    text(&rig.site, &["erase", "--yes", "--person", "webhook:u2"]).await;
     walk.succeeds().await;
 
     let events = text(&rig.site, &["events"]).await;
@@ -86,6 +88,14 @@ async fn with_no_gateway_it_shows_the_database_or_an_export() {
         viewer.interrupt().await;
         assert_eq!(rig.site.server_pids(), [None, None]);
     }
+
+    let from_export = ["console", "--from", export.path().to_str().unwrap()];
+    std::fs::write(&export, text(&rig.site, &["export", "--type", "turn"]).await).unwrap();
+    let mut viewer = Running::start(rig.site.command(&from_export).into());
+    Running::walk(&["filtered", &viewer.line().await]).succeeds().await;
+    viewer.interrupt().await;
+    std::fs::write(&export, "").unwrap();
+    assert!(rig.site.run(&from_export).await.err.contains("no events to show"));
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ use crate::rig::{Consumer, Rig, count, direct};
 
 const DELEGATIONS: usize = 200;
 const PEERS: usize = 40;
+const STILL_POLLS_MAX: u32 = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Moment {
@@ -70,13 +71,7 @@ async fn two_hundred_delegations_survive_twenty_kills() {
     let mut checkpoints = Vec::new();
 
     for &moment in &moments {
-        match moment {
-            ModelCall => rig.model.hold(|chat| !chat.is_subagent()),
-            RunningChild => rig.model.hold(Chat::is_subagent),
-            UnannouncedResult => rig.model.hold(Chat::follows_tool),
-            Send => rig.receiver.hold(|_| true),
-            Anywhere | AnywhereWithPostgres => {}
-        }
+        hold_at(moment, &rig);
         let calls = rig.model.count() + rng.random_range(1..30);
         for task in tasks.by_ref().take(DELEGATIONS / moments.len()) {
             let message =
@@ -86,10 +81,7 @@ async fn two_hundred_delegations_survive_twenty_kills() {
         if matches!(moment, Anywhere | AnywhereWithPostgres) {
             rig.model.wait_for(calls).await;
         } else {
-            until(&format!("{moment:?}"), async || {
-                hits(moment, rig.site.status().await.live?).then_some(())
-            })
-            .await;
+            reach(moment, &rig).await;
         }
         rig.site.kill();
         if moment == AnywhereWithPostgres {
@@ -156,6 +148,38 @@ async fn a_snapshot_of_live_work_and_the_events_after_it_give_the_whole_state() 
     let snapshot = log.fold(State::default(), rebuilt.snapshot.unwrap()).await.unwrap();
     assert!(snapshot.size() > 0 && snapshot.head < rebuilt.state.head);
     assert_eq!(rebuilt.state, log.fold(State::default(), rebuilt.state.head).await.unwrap());
+}
+
+fn hold_at(moment: Moment, rig: &Rig) {
+    match moment {
+        Moment::ModelCall => rig.model.hold(|chat| !chat.is_subagent()),
+        Moment::RunningChild => rig.model.hold(Chat::is_subagent),
+        Moment::UnannouncedResult => rig.model.hold(Chat::follows_tool),
+        Moment::Send => rig.receiver.hold(|_| true),
+        Moment::Anywhere | Moment::AnywhereWithPostgres => {}
+    }
+}
+
+/// Turns that have met several crashes go on a few at a time, so the held ones can keep all the
+/// others waiting. Then they are let through.
+async fn reach(moment: Moment, rig: &Rig) {
+    let (mut last_head, mut still_polls) = (Seq::ZERO, 0);
+    until(&format!("{moment:?}"), async || {
+        let status = rig.site.status().await;
+        still_polls = if status.head == last_head { still_polls + 1 } else { 0 };
+        last_head = status.head;
+        let is_reached = hits(moment, status.live?);
+        if !is_reached && still_polls > STILL_POLLS_MAX {
+            rig.model.release();
+            until("some progress", async || {
+                (rig.site.status().await.head > last_head).then_some(())
+            })
+            .await;
+            hold_at(moment, rig);
+        }
+        is_reached.then_some(())
+    })
+    .await;
 }
 
 fn hits(moment: Moment, work: LiveWork) -> bool {

@@ -18,8 +18,9 @@ fn script_of(page: &str) -> String {
     let blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let step = |line: &str| match line.split_once("  # ").unwrap_or((line, "")) {
         (command, remark) if remark.contains("leave it running") => format!(
-            "out=$(mktemp); {command} >$out 2>&1 & \
-             until grep -qE 'http://|\"seq\"' $out; do kill -0 $! || {{ cat $out; exit 1; }}; sleep .05; done"
+            "out=$(mktemp); {} >$out 2>&1 & \
+             until grep -qE 'http://|\"seq\"' $out; do kill -0 $! || {{ cat $out; exit 1; }}; sleep .05; done",
+            command.trim_end_matches([' ', '&'])
         ),
         (command, remark) if remark.contains("exits 1") => {
             format!("code=0; {command} || code=$?; test $code = 1")

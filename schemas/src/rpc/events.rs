@@ -27,4 +27,7 @@ pub struct EventPage {
     /// The `until` that goes on from here. A page that has one may be short, or empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Seq>,
+    /// It is from an export that leaves events out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub filtered: bool,
 }

@@ -9,14 +9,14 @@ use crate::{Seq, SessionKey, Timestamp};
 #[serde(rename_all = "camelCase")]
 pub struct TraceView {
     pub session_key: SessionKey,
-    /// Oldest first. What came before the session's first turn counts as one.
+    /// Oldest first. What is done from outside between two turns counts as one.
     pub turns: Vec<TurnTrace>,
     /// The `until` that shows the turns before these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Seq>,
 }
 
-/// From the start of one turn to the start of the next.
+/// A turn, and all that it set off.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TurnTrace {
     pub messages: Vec<TranscriptEntry>,
@@ -31,7 +31,7 @@ pub struct TraceSpan {
     pub at: Timestamp,
     pub kind: SpanKind,
     pub label: String,
-    /// Absent while it goes on.
+    /// Absent while it goes on, or if an export leaves its end out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end: Option<SpanEnd>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use clawtrail_schemas::Seq;
 use clawtrail_schemas::rpc::{ConnectAuth, ConsoleLink};
 use tokio::net::TcpListener;
 
@@ -59,8 +60,10 @@ async fn serve(
     args: &Args,
     history: impl History + Send + 'static,
 ) -> Result<Verdict, Error> {
-    // An error is better told here than in the page.
-    history.head().await?;
+    if history.head().await?.seq == Seq::ZERO {
+        let problem = "there are no events to show; run `clawtrail serve`, or export again";
+        return Err(Error::Command(problem.to_owned()));
+    }
     let cannot_listen = |source| Error::Listen { address: args.listen, source };
     let listener = TcpListener::bind(args.listen).await.map_err(cannot_listen)?;
     let address = listener.local_addr().map_err(cannot_listen)?;

@@ -94,6 +94,13 @@ impl History for Source {
         either!(self, scan_rows(scan, each))
     }
 
+    fn is_filtered(&self) -> Result<bool, LogError> {
+        match self {
+            Self::Log { log, .. } => log.is_filtered(),
+            Self::File(file) => file.is_filtered(),
+        }
+    }
+
     async fn length_hint(&self) -> Option<Seq> {
         either!(self, length_hint())
     }

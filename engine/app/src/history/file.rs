@@ -140,6 +140,10 @@ impl History for ExportFile {
         entries.map(|entry| self.read(entry, |event| event.record())).collect()
     }
 
+    fn is_filtered(&self) -> Result<bool, LogError> {
+        Ok(self.index()?.has_gaps())
+    }
+
     async fn snapshot(&self, until: Seq) -> Result<Option<State>, LogError> {
         Ok(self.snapshots.iter().rfind(|state| state.head <= until).cloned())
     }

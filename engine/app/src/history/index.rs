@@ -64,6 +64,10 @@ impl Index {
             .filter(move |entry| session_hash.is_none_or(|hash| hash == entry.session_hash))
     }
 
+    pub fn has_gaps(&self) -> bool {
+        self.entries.len() as u64 != self.head.seq.0
+    }
+
     /// Newest first.
     pub fn last_of_each_session(&self) -> impl Iterator<Item = &Entry> {
         let mut seen = HashSet::from_iter([0]);

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use clawtrail_core::{Person, Rules};
 use clawtrail_projections::{Session, State};
 use clawtrail_schemas::{Content, Record, Seq, SessionKey, Timestamp};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::log::{Filter, Head, LogError, Stored};
 
@@ -107,16 +107,21 @@ pub trait History: Sync {
     /// Of events whose content was left out, those for which that is no sign of an erasure.
     fn withheld(&self, seqs: &[Seq]) -> impl Future<Output = Result<Vec<Seq>, LogError>> + Send {
         async move {
-            let mut withheld = Vec::new();
+            let mut erased = HashSet::default();
             let note = |event: RawEvent| {
-                withheld.extend((event.content != RawContent::Absent).then_some(event.seq));
+                erased.extend((event.content == RawContent::Absent).then_some(event.seq));
                 Ok(())
             };
             if !seqs.is_empty() {
                 self.each_of(seqs, note).await?;
             }
-            Ok(withheld)
+            Ok(seqs.iter().copied().filter(|seq| !erased.contains(seq)).collect())
         }
+    }
+
+    /// Whether it is an export that leaves events out.
+    fn is_filtered(&self) -> Result<bool, LogError> {
+        Ok(false)
     }
 
     /// The latest sound snapshot that is no later than `until`.

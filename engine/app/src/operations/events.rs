@@ -21,6 +21,9 @@ pub(crate) struct EventsQuery {
     type_prefix: Option<String>,
     agent_id: Option<AgentId>,
     session_key: Option<String>,
+    /// For asking what is new, under the same `since`.
+    #[serde(default)]
+    after: Seq,
     since: Option<When>,
     until: Option<When>,
     #[serde(default)]
@@ -49,7 +52,8 @@ impl EventsQuery {
             }
         }
         let items = describe::summaries(log, &found).await?;
-        Ok(EventPage { items, head, next: Some(next).filter(|next| *next > floor) })
+        let next = Some(next).filter(|next| *next > floor);
+        Ok(EventPage { items, head, next, filtered: log.is_filtered()? })
     }
 
     async fn filter(&self, log: &impl History, head: Seq) -> Outcome<Filter> {
@@ -58,6 +62,7 @@ impl EventsQuery {
         if let Some(since) = self.since {
             filter.after = since.position_before(log).await?;
         }
+        filter.after = filter.after.max(self.after);
         filter.until = match self.until {
             Some(until) => until.last_position(log).await?.min(head),
             None => head,

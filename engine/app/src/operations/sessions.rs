@@ -176,7 +176,8 @@ async fn compact(log: Log, name: String, focus: String) -> Outcome<Operation> {
 
 pub(super) async fn list(log: &impl History, limit: Limit) -> Outcome<Listing<SessionSummary>> {
     let latest = log.latest_sessions(limit.and_one()).await?;
-    let state = state::now(log).await?;
+    // A filtered export has sessions, and no state to show live work by.
+    let state = if log.is_filtered()? { State::default() } else { state::now(log).await? };
     let summaries =
         latest.iter().filter_map(|last| Some(summary(&state, last.session.clone()?, last)));
     Ok(Listing::first(limit.get(), summaries))

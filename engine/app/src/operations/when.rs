@@ -63,7 +63,7 @@ impl FromStr for When {
         if let Ok(position) = text.parse() {
             return Ok(Self::Position(Seq(position)));
         }
-        if let Some(age) = age_millis(&text) {
+        if let Some(age) = age_millis(&text).or((text == "NOW").then_some(0)) {
             return Ok(Self::stretch(Timestamp::from_millis(clock::now().millis() - age), 1));
         }
         let second_or_less = if text.contains('.') { 1 } else { 1_000 };
@@ -129,6 +129,7 @@ mod tests {
     fn a_number_is_a_position_and_an_ambiguous_date_is_refused() {
         assert_eq!("42".parse(), Ok(When::Position(Seq(42))));
         assert_eq!(age_millis("2H"), Some(7_200_000));
+        assert_eq!(span("Now").1, 1);
         assert!("01/02/2027".parse::<When>().is_err());
     }
 

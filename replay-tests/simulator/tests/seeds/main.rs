@@ -3,16 +3,17 @@
 mod schema;
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use clawtrail_schemas::Event;
 use clawtrail_simulator::{Sabotage, simulate};
 
 use self::schema::{Published, public_form};
 
-#[test]
-fn every_promise_holds_and_every_type_of_event_is_reached_and_fits_its_schema() {
+/// Returns the types of event that came up.
+fn check(seeds: Range<u64>) -> HashSet<&'static str> {
     let (schema, mut reached) = (Published::load(), HashSet::new());
-    for seed in 0..300 {
+    for seed in seeds {
         let outcome = simulate(seed, None);
         assert_eq!(outcome.failure, None, "repeat it with: scripts/simulate --seed {seed}");
         for entry in &outcome.log {
@@ -24,6 +25,13 @@ fn every_promise_holds_and_every_type_of_event_is_reached_and_fits_its_schema() 
             }
         }
     }
+    reached
+}
+
+#[test]
+fn every_promise_holds_and_every_type_of_event_is_reached_and_fits_its_schema() {
+    let halves = [0..150, 150..300].map(|seeds| std::thread::spawn(|| check(seeds)));
+    let reached: HashSet<_> = halves.into_iter().flat_map(|half| half.join().unwrap()).collect();
     let missed: Vec<_> = Event::KINDS.iter().filter(|kind| !reached.contains(*kind)).collect();
     assert!(missed.is_empty(), "no traffic leads to {missed:?}");
 }

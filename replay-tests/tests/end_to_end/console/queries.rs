@@ -80,10 +80,41 @@ async fn a_trace_puts_each_input_with_its_turn_and_a_crash_with_the_work_that_it
     let last = trace(&["--limit", "1"]).await;
     assert_eq!(last.turns, std::slice::from_ref(compacted));
     let before = trace(&["--until", &last.next.unwrap().to_string()]).await;
-    assert_eq!((before.turns.len(), &before.turns[0], before.next), (2, asked, None));
-    let then = trace(&["--until", &crash.seq.to_string()]).await;
-    assert!(then.turns[0].spans.iter().any(|span| span.seq == run.seq && span.end.is_none()));
+    assert_eq!((&before.turns[..], before.next), (&whole.turns[..2], None));
+    let first = trace(&["--until", &crash.seq.to_string()]).await;
+    assert_eq!(first.turns, std::slice::from_ref(asked));
 
     let drawn = text(&rig.site, &["sessions", "trace", "agent:main:direct:u1"]).await;
     assert_in_order(&drawn, &["Count the crabs", "rate_limit", "outage crash", "█", "compaction"]);
+}
+
+#[tokio::test]
+async fn pages_of_turns_join_up_and_what_is_done_between_turns_stands_apart() {
+    let mut site = Site::scripted("delegate");
+    site.start().await;
+    for words in ["one", "/status", "two", "/new", "three"] {
+        text(&site, &["send", words]).await;
+    }
+    text(&site, &["subagents", "spawn", "by hand", "--session", "main"]).await;
+    site.settle().await;
+    let mut client = site.rpc().await;
+    let mut params = json!({ "sessionKey": "main" });
+    let whole: TraceView = client.call("sessions.trace", &params).await.unwrap();
+    let shapes = whole.turns.iter().map(|turn| turn.spans[0].kind);
+    let [turn, said, reset] = [SpanKind::Turn, SpanKind::Delivery, SpanKind::Reset];
+    assert_eq!(
+        Vec::from_iter(shapes),
+        [turn, turn, said, turn, turn, reset, turn, turn, SpanKind::Subagent]
+    );
+
+    for limit in 1..4 {
+        let (mut paged, mut next) = (Vec::new(), Some(Seq::END));
+        while let Some(until) = next {
+            (params["until"], params["limit"]) = (json!(until.0.min(1 << 40)), json!(limit));
+            let page: TraceView = client.call("sessions.trace", &params).await.unwrap();
+            assert!(page.turns.len() <= limit);
+            (paged, next) = ([page.turns, paged].concat(), page.next);
+        }
+        assert_eq!(paged, whole.turns, "{limit}");
+    }
 }

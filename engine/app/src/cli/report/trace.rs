@@ -36,7 +36,7 @@ fn row(span: &TraceSpan, began: Timestamp, ended: Timestamp) -> [String; 5] {
     let bar = " ".repeat(from) + &"█".repeat(to.saturating_sub(from) + 1);
     let (took, outcome) = match &span.end {
         Some(end) => (describe::duration(end.at.since(span.at)), end.outcome.clone()),
-        None => (String::new(), "not ended".to_owned()),
+        None => (String::new(), "no end seen".to_owned()),
     };
     [format!("{:>6}", span.seq), format!("{} {}", code(&span.kind), span.label), bar, took, outcome]
 }

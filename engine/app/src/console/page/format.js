@@ -7,6 +7,7 @@ const CLOCK = new Intl.DateTimeFormat(undefined, {
   fractionalSecondDigits: 3,
   hourCycle: "h23",
 });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const MOMENT = new Intl.DateTimeFormat(undefined, {
   dateStyle: "medium",
   timeStyle: "medium",
@@ -18,6 +19,12 @@ export const clock = (at) => CLOCK.format(Date.parse(at));
 
 /** @param {string} at */
 export const moment = (at) => MOMENT.format(Date.parse(at));
+
+/** @param {string} at */
+export function dayUnlessToday(at) {
+  const day = DAY.format(Date.parse(at));
+  return day !== DAY.format(Date.now()) && day;
+}
 
 /** @param {number} count */
 export const number = (count) => count.toLocaleString();

@@ -51,7 +51,10 @@ function enter(rpc) {
     part("#who"),
     !mayAct && tag("read-only", "amber"),
     el("span", "faint", rpc.hasGateway ? rpc.hello.name : "no gateway"),
-    button("Sign out", () => signOut("")),
+    button("Sign out", () => {
+      signOut("");
+      location.reload();
+    }),
   );
   part("nav").hidden = false;
   isSignedIn = true;

@@ -12,7 +12,7 @@ export type EventSummary = {
   summary: string;
   words?: Words;
 };
-export type EventPage = { items: EventSummary[]; head: number; next?: number };
+export type EventPage = { items: EventSummary[]; head: number; next?: number; filtered?: true };
 
 export type Setting = { path: string; value?: unknown };
 export type LostOption =

@@ -22,7 +22,7 @@ const TEXT_BYTES_MAX: usize = 8_000;
 pub(crate) struct TraceQuery {
     /// A whole key, or a short name
     session_key: String,
-    /// As it stood at this point: a position, a time or an age [default: now]
+    /// Only the turns that began by this point: a position, a time or an age [default: now]
     #[arg(long, value_name = "T")]
     #[serde(skip_serializing)]
     until: Option<When>,
@@ -43,23 +43,30 @@ impl TraceQuery {
 
         let mut tracer = Tracer::default();
         events.iter().rev().for_each(|event| tracer.apply(&event.record));
-        let latest = async |session: Option<&SessionKey>, kind: &str, limit| {
-            let filter = Filter { until: window.until, ..Filter::within(session, first) };
-            log.latest(&filter.of_type(kind), limit).await
-        };
+        // What follows says how their work ended, and which inputs were for later turns.
+        let following = log.next_page(&mut Filter::within(Some(&key), window.until)).await?;
+        following.iter().flatten().for_each(|event| tracer.apply(&event.record));
+        let later_start = tracer.choose(window.until, self.limit.get());
+
         for child in tracer.children() {
-            let ending = latest(Some(&child), "subagent.ended", 1).await?;
-            ending.iter().for_each(|event| tracer.apply(&event.record));
+            log.latest_in(&child, "subagent.ended", 1)
+                .await?
+                .iter()
+                .for_each(|it| tracer.apply(it));
         }
-        let starts = latest(None, "gateway.started", OUTAGES_MAX).await?;
-        starts.iter().for_each(|start| tracer.mark_outage(&start.record));
+        let starts = Filter::within(None, first).of_type("gateway.started");
+        log.latest(&starts, OUTAGES_MAX)
+            .await?
+            .iter()
+            .for_each(|it| tracer.mark_outage(&it.record));
 
         let mut turns = Vec::new();
         for (said, spans) in tracer.into_turns() {
             let entries = transcript::entries(log, &said).await?;
             turns.push(TurnTrace { messages: entries.into_iter().map(abridged).collect(), spans });
         }
-        Ok(TraceView { session_key: key, turns, next: is_cut.then(|| first.previous()) })
+        let next = later_start.or(is_cut.then_some(first)).map(Seq::previous);
+        Ok(TraceView { session_key: key, turns, next })
     }
 
     /// The session's events, from the start of the earliest turn that is wanted.

@@ -1,6 +1,6 @@
 //! Folding a session's events into spans of time, and telling which turn each entry belongs to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clawtrail_schemas::events::{
     ApprovalOutcome, Dispatch, PreviousRun, RunStatus, ToolOutcome, TurnOutcome, code,
@@ -23,16 +23,28 @@ enum Open {
 
 #[derive(Default)]
 pub(super) struct Tracer {
-    /// The number of the latest turn; 0 before the first.
-    turn: usize,
-    /// These two with the number of their turn.
-    spans: Vec<(usize, TraceSpan)>,
-    said: BTreeMap<Seq, usize>,
+    /// Where the latest turn began. What is done from outside between two turns counts as one.
+    turn: Seq,
+    /// Whether that is a real one.
+    has_run: bool,
+    /// These two with their turn.
+    spans: Vec<(Seq, TraceSpan)>,
+    said: BTreeMap<Seq, Seq>,
+    chosen: BTreeSet<Seq>,
     open: HashMap<Open, usize>,
 }
 
 impl Tracer {
     pub fn apply(&mut self, record: &Record) {
+        let is_apart = match record.event {
+            Event::TurnStarted(_) => true,
+            _ if self.open.contains_key(&Open::Turn) => false,
+            Event::SessionReset(_) if self.has_run => true,
+            _ => record.actor.is_some() || self.turn == Seq::ZERO,
+        };
+        if is_apart {
+            (self.turn, self.has_run) = (record.seq, matches!(record.event, Event::TurnStarted(_)));
+        }
         self.follow_turn(record);
         self.follow_step(record);
         self.follow_delivery(record);
@@ -41,9 +53,21 @@ impl Tracer {
         }
     }
 
+    /// The last turns that began by `until`. If that leaves earlier ones out, where these begin.
+    pub fn choose(&mut self, until: Seq, limit: usize) -> Option<Seq> {
+        let turns = self.spans.iter().map(|(turn, _)| turn).chain(self.said.values());
+        let all: BTreeSet<_> = turns.copied().filter(|turn| *turn <= until).collect();
+        self.chosen = all.iter().rev().take(limit).copied().collect();
+        self.chosen.first().copied().filter(|_| all.len() > limit)
+    }
+
+    fn chosen_spans(&self) -> impl DoubleEndedIterator<Item = &(Seq, TraceSpan)> {
+        self.spans.iter().filter(|(turn, _)| self.chosen.contains(turn))
+    }
+
     /// Their endings are in their own sessions.
     pub fn children(&self) -> Vec<SessionKey> {
-        self.spans.iter().filter_map(|(_, span)| span.child_session_key.clone()).collect()
+        self.chosen_spans().filter_map(|(_, span)| span.child_session_key.clone()).collect()
     }
 
     /// In the latest turn whose work it met, if it met any.
@@ -52,7 +76,7 @@ impl Tracer {
         let meets = |span: &TraceSpan| {
             span.seq < start.seq && span.end.as_ref().is_none_or(|end| end.seq > start.seq)
         };
-        let Some(&(turn, _)) = self.spans.iter().rfind(|(_, span)| meets(span)) else { return };
+        let Some(&(turn, _)) = self.chosen_spans().rfind(|(_, span)| meets(span)) else { return };
         let is_crash = started.after == PreviousRun::Crash;
         let outage = TraceSpan {
             at: Timestamp::from_millis(start.at.millis() - started.downtime_ms.cast_signed()),
@@ -63,19 +87,18 @@ impl Tracer {
         self.spans.insert(place, (turn, outage));
     }
 
-    /// For each turn, the positions of its entries, and its spans.
+    /// For each turn that was chosen, the positions of its entries, and its spans.
     pub fn into_turns(self) -> Vec<(Vec<Seq>, Vec<TraceSpan>)> {
-        let mut turns = vec![(Vec::new(), Vec::new()); self.turn + 1];
-        self.said.into_iter().for_each(|(seq, turn)| turns[turn].0.push(seq));
-        self.spans.into_iter().for_each(|(turn, span)| turns[turn].1.push(span));
-        turns.retain(|(said, spans)| !said.is_empty() || !spans.is_empty());
-        turns
+        let mut turns = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+        self.said.into_iter().for_each(|(seq, turn)| turns.entry(turn).or_default().0.push(seq));
+        self.spans.into_iter().for_each(|(turn, span)| turns.entry(turn).or_default().1.push(span));
+        turns.retain(|turn, _| self.chosen.contains(turn));
+        turns.into_values().collect()
     }
 
     fn follow_turn(&mut self, record: &Record) {
         match &record.event {
             Event::TurnStarted(started) => {
-                self.turn += 1;
                 self.begin(Open::Turn, span(record, SpanKind::Turn, code(&started.lane)));
                 if !started.compacts {
                     self.read(record, &started.overheard);
@@ -102,6 +125,10 @@ impl Tracer {
             }
             Event::SessionReset(reset) => {
                 self.mark(record, SpanKind::Reset, code(&reset.trigger), ("emptied", true));
+            }
+            Event::CompactionBranched(branched) => {
+                let label = format!("checkpoint {} of {}", branched.checkpoint, branched.from);
+                self.mark(record, SpanKind::Reset, label, ("branched", true));
             }
             Event::CompactionRestored(restored) => {
                 let label = format!("checkpoint {}", restored.checkpoint);

@@ -62,14 +62,19 @@ function session(visit, key) {
     const params = { sessionKey: key, until, limit: TURNS };
     const { turns, next } = await visit.rpc.call("sessions.trace", params);
     const href = address("sessions", { key, until: next });
-    refill(body, turns.toReversed().map(turn), !!next && el("a", { href }, "Earlier turns"));
+    refill(
+      body,
+      turns.length === 0 && el("p", "faint", "It has had no turn."),
+      turns.toReversed().map(turn),
+      !!next && el("a", { href }, "Earlier turns"),
+    );
   });
   const heading = el(
     "div",
     "bar",
     el("h1", "grow", key),
-    el("span", "faint", until ? `As it stood at event ${until}` : "Newest turn first"),
-    until && sessionLink(key, "Go live"),
+    el("span", "faint", until ? `Turns that began by event ${until}` : "Newest turn first"),
+    until && sessionLink(key, "The latest"),
     el("a", { href: address("timeline", { sessionKey: key }) }, "Its events"),
   );
   return [heading, problem, body];
@@ -129,7 +134,7 @@ function bar({ seq, at, kind, label, end, childSessionKey }, began, width) {
   const link = whyLink(seq, kind);
   link.className = "kind";
   const name = childSessionKey ? sessionLink(childSessionKey, label) : label;
-  const outcome = el("span", state, end ? spelled(end.outcome) : "not ended");
+  const outcome = el("span", state, end ? spelled(end.outcome) : "no end seen");
   return el(
     "li",
     `span ${kind} ${toneOf(kind)}`,

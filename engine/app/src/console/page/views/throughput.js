@@ -26,7 +26,9 @@ export function throughput(visit) {
   }
 
   const problem = keepUp(visit, 5000, async () => {
-    const [last] = (await rpc.call("events.list", { limit: 1 })).items;
+    const { items, filtered } = await rpc.call("events.list", { limit: 1 });
+    const [last] = items;
+    if (filtered) return fill(body, el("p", "faint", "A filtered export cannot tell."));
     const lastAt = Date.parse(last.at);
     const end = Math.floor(Math.max(lastAt, rpc.hasGateway ? Date.now() : 0) / MINUTE + 1) * MINUTE;
     const positions = [];

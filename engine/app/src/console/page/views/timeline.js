@@ -3,12 +3,13 @@
 /** @import { EventSummary, Visit } from "../types.js" */
 
 import { el, fill, refill } from "../dom.js";
-import { clock, moment, number } from "../format.js";
+import { clock, dayUnlessToday, moment, number } from "../format.js";
 import { address, form, keepUp, sentence, tag } from "../parts.js";
 import { whyPanel } from "./why.js";
 
 const PAGE = 100;
 const PAUSE_MS = 500;
+const CHOOSING = `:has(:focus-visible)${matchMedia("(hover: hover)").matches ? ", :hover" : ""}`;
 /** @type {Record<string, [string, string]>} */
 const FILTERS = {
   type: ["Type", "such as spawn"],
@@ -22,7 +23,7 @@ const FILTERS = {
 export function timeline(visit) {
   const filters = Object.fromEntries([...visit.params].filter(([name]) => name in FILTERS));
   const list = el("ol", { "aria-label": "Events", "aria-busy": "true" });
-  const foot = el("p", "foot faint", "Reading…");
+  const foot = el("p", "foot faint");
   const standing = el("span", "faint");
   const split = el("div", "split", el("div", "card", list, foot));
   const open = opener(visit, split, filters);
@@ -53,6 +54,7 @@ export function timeline(visit) {
 function reader({ rpc, signal }, filters, { list, foot, standing }) {
   /** @type {number | undefined} */
   let head;
+  const hasErased = erasureWatch(rpc);
   const read = (/** @type {object} */ range, limit = PAGE) =>
     rpc.call("events.list", { ...filters, ...range, limit });
   const end = (/** @type {number | undefined} */ until) => {
@@ -63,19 +65,18 @@ function reader({ rpc, signal }, filters, { list, foot, standing }) {
   async function readPast() {
     const first = await read({});
     let [items, next] = [first.items, first.next];
-    while (next && items.length < PAGE && !signal.aborted) {
+    const draw = () =>
       fill(
         list,
         items.map((event) => row(event, filters)),
       );
+    while (next && items.length < PAGE && !signal.aborted) {
+      draw();
       fill(foot, `Searching before event ${number(next)}…`);
       const older = await read({ until: next }, PAGE - items.length);
       [items, next] = [[...items, ...older.items], older.next];
     }
-    fill(
-      list,
-      items.map((event) => row(event, filters)),
-    );
+    draw();
     end(next);
     list.ariaBusy = "false";
     return first.head;
@@ -83,7 +84,7 @@ function reader({ rpc, signal }, filters, { list, foot, standing }) {
 
   /** @param {number} after */
   async function readNews(after) {
-    const news = await read({ since: Math.max(after + 1, Number(filters.since) || 0) });
+    const news = await read({ after });
     // More has come than a page holds, so the old rows do not join on.
     if (news.next || news.head < after) return readPast();
     list.prepend(...news.items.map((event) => row(event, filters)));
@@ -96,12 +97,29 @@ function reader({ rpc, signal }, filters, { list, foot, standing }) {
 
   return async () => {
     // Rows must not move while someone is choosing among them.
-    const isHeld = list.matches(":hover, :focus-within") && head !== undefined;
+    const isHeld = list.matches(CHOOSING) && head !== undefined;
     if (head === undefined) head = await readPast();
     else if (!isHeld && !filters.until) head = await readNews(head);
+    if (await hasErased(head)) head = await readPast();
     const toNow = el("a", { href: address("timeline", { ...filters, until: "" }) }, "Go live");
     const mode = isHeld ? tag("held while you are in the list") : tag("live", "good");
     refill(standing, filters.until ? toNow : mode, ` ${number(head)} events`);
+  };
+}
+
+/**
+ * Makes a function that says whether words were erased since it was last asked. It starts at `head`.
+ * @param {Visit["rpc"]} rpc
+ */
+function erasureWatch(rpc) {
+  /** @type {number | undefined} */
+  let seen;
+  return async (/** @type {number} */ head) => {
+    const after = seen ?? head;
+    const ask = (/** @type {string} */ type) => rpc.call("events.list", { type, after, limit: 1 });
+    const pages = [await ask("session.erased"), await ask("content.erased")];
+    seen = pages[0].head;
+    return pages.some((page) => page.items.length > 0 || page.next);
   };
 }
 
@@ -113,11 +131,21 @@ function row(event, filters) {
   const href = address("timeline", { ...filters, why: event.seq });
   const link = el(
     "a",
-    { class: "event", href, "data-seq": String(event.seq) },
+    {
+      class: "event",
+      href,
+      "data-seq": String(event.seq),
+      "aria-current": href === location.hash && "true",
+    },
     el("span", "faint", String(event.seq)),
-    el("time", { class: "faint", title: moment(event.at) }, clock(event.at)),
+    el(
+      "time",
+      { class: "faint", title: moment(event.at) },
+      clock(event.at),
+      el("span", "aside", dayUnlessToday(event.at)),
+    ),
     tag(event.type),
-    el("span", "", sentence(event), el("span", "session", event.session)),
+    el("span", "", sentence(event), el("span", "aside", event.session)),
   );
   return el("li", "", link);
 }

@@ -33,15 +33,23 @@ export function travel(visit) {
   let wanted;
   let isBusy = false;
 
+  async function fitSlider() {
+    const { head } = await rpc.call("events.list", { limit: 1 });
+    const isNew = !slider.max;
+    slider.max = String(head);
+    if (isNew) slider.value = slider.max;
+    return head;
+  }
+
   /** @param {string | number | undefined} at */
   async function draw(at) {
-    const state = await rpc.call("state.get", { at });
-    const { items, head } = await rpc.call("events.list", { until: state.seq, limit: 1 });
+    const head = await fitSlider();
+    const state = await rpc.call("state.get", { at: at ?? head });
+    const { items } = await rpc.call("events.list", { until: state.seq, limit: 1 });
     if (signal.aborted) return;
-    slider.max = String(head);
     if (!wanted) {
       slider.value = String(state.seq);
-      history.replaceState(null, "", address("travel", { at: state.seq }));
+      history.replaceState(null, "", address("travel", { at: at ?? state.seq }));
     }
     const title = el("h2", "", `After event ${number(state.seq)}`);
     const time = state.seq > 0 && el("time", "faint", moment(state.at));
@@ -55,6 +63,7 @@ export function travel(visit) {
    */
   async function goTo(at) {
     wanted = { at };
+    if (typeof at === "number") slider.value = String(at);
     if (isBusy) return;
     isBusy = true;
     while (wanted) {
@@ -78,9 +87,7 @@ export function travel(visit) {
 
   slider.oninput = () => goTo(slider.valueAsNumber);
   goTo(params.get("at") ?? undefined);
-  const growing = keepUp(visit, 5000, async () => {
-    slider.max = String((await rpc.call("events.list", { limit: 1 })).head);
-  });
+  const growing = keepUp(visit, 5000, fitSlider);
   const steps = el(
     "div",
     "bar",
