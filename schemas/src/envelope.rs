@@ -14,6 +14,7 @@ pub struct Envelope<'a> {
     pub at: Timestamp,
     #[serde(rename = "type")]
     pub kind: &'a str,
+    pub agent: Option<&'a str>,
     #[serde(borrow)]
     session: Option<Text<'a>>,
     #[serde(borrow)]

@@ -43,7 +43,6 @@ pub(crate) struct Selection {
 /// It judges alone, so it may also be shown more than the filter reads, or the whole log.
 pub(crate) struct Matcher {
     wanted: Filter,
-    agent: Option<AgentId>,
     person: Option<PersonalTrail>,
 }
 
@@ -107,7 +106,7 @@ impl SelectionArgs {
             ),
             None => (wanted.clone(), None),
         };
-        Ok(Selection { filter, matcher: Matcher { wanted, agent: self.agent.clone(), person } })
+        Ok(Selection { filter, matcher: Matcher { wanted, person } })
     }
 }
 
@@ -122,10 +121,11 @@ impl Selection {
     /// What is wrong, if it names an agent or a session that the log has never seen.
     pub async fn unknown_name(&self, log: &impl History) -> Result<Option<String>, LogError> {
         let Some(session) = &self.matcher.wanted.session else {
-            let Some(agent) = &self.matcher.agent else { return Ok(None) };
+            let Some(agent) = &self.matcher.wanted.agent else { return Ok(None) };
             return unknown_agent(log, agent).await;
         };
-        if let Some(agent) = self.matcher.agent.as_ref().filter(|it| **it != session.agent()) {
+        if let Some(agent) = self.matcher.wanted.agent.as_ref().filter(|it| **it != session.agent())
+        {
             return Ok(Some(format!("{session} is no session of {agent}; leave --agent out")));
         }
         unknown_session(log, session).await
@@ -139,13 +139,13 @@ impl Matcher {
     }
 
     pub fn matches(&mut self, record: &Record) -> bool {
-        let Filter { after, until, session, type_prefix, .. } = &self.wanted;
+        let Filter { after, until, session, type_prefix, agent, .. } = &self.wanted;
         // First, since it must see every event.
         self.person.as_mut().is_none_or(|person| person.takes(record))
             && (after.next()..=*until).contains(&record.seq)
             && (session.is_none() || *session == record.session)
             && type_prefix.as_ref().is_none_or(|prefix| record.event.kind().starts_with(prefix))
-            && (self.agent.is_none() || self.agent == record.agent())
+            && (agent.is_none() || *agent == record.agent())
     }
 }
 
@@ -205,7 +205,7 @@ async fn unknown_agent(log: &impl History, agent: &AgentId) -> Result<Option<Str
     Ok(None)
 }
 
-/// From the params `type`, `agentId` and `sessionKey`. A filter cannot tell an agent's events.
+/// From the params `type`, `agentId` and `sessionKey`.
 pub(crate) fn filter(
     type_prefix: &Option<String>,
     agent: &Option<AgentId>,
@@ -213,6 +213,7 @@ pub(crate) fn filter(
 ) -> Result<Filter, String> {
     let owner = agent.clone().unwrap_or(AgentId::MAIN);
     Ok(Filter {
+        agent: agent.clone(),
         type_prefix: type_prefix.as_deref().map(known_prefix).transpose()?,
         session: session.as_deref().map(|typed| session_key(typed, &owner)).transpose()?,
         ..Filter::default()

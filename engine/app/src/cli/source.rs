@@ -22,14 +22,14 @@ pub(super) struct FromArg {
 
 pub(super) enum Source {
     Log { log: Log, _server: Server },
-    File(ExportFile),
+    File(Box<ExportFile>),
 }
 
 impl FromArg {
     /// With a file, it touches no database, config or state directory.
     pub async fn open(&self, context: &Context) -> Result<Source, Error> {
         if let Some(path) = &self.from {
-            return Ok(Source::File(ExportFile::open(path)?));
+            return Ok(Source::File(ExportFile::open(path)?.into()));
         }
         let (log, _server) = servers::open_log(&context.settings).await?;
         Ok(Source::Log { log, _server })
@@ -40,7 +40,7 @@ macro_rules! either {
     ($source:expr, $method:ident($($argument:expr),*)) => {
         match $source {
             Source::Log { log, .. } => History::$method(log, $($argument),*).await,
-            Source::File(file) => History::$method(file, $($argument),*).await,
+            Source::File(file) => History::$method(file.as_ref(), $($argument),*).await,
         }
     };
 }

@@ -10,10 +10,13 @@ use super::lines::Span;
 use super::{Lines, Row};
 use crate::log::{Filter, Head, LogError};
 
+type Names = IndexSet<String, foldhash::fast::RandomState>;
+
 #[derive(Default)]
 pub(super) struct Index {
     entries: Vec<Entry>,
-    kinds: IndexSet<String, foldhash::fast::RandomState>,
+    kinds: Names,
+    agents: Names,
     pub head: Head,
 }
 
@@ -23,6 +26,7 @@ pub(super) struct Entry {
     /// Zero for no session.
     session_hash: i64,
     kind: u32,
+    agent: u32,
 }
 
 impl Index {
@@ -40,9 +44,10 @@ impl Index {
             }
             let envelope = Envelope::read(event.facts)
                 .map_err(|error| LogError::Unreadable { seq, problem: error.to_string() })?;
-            let kind = index.number_of(envelope.kind);
+            let kind = number_in(&mut index.kinds, envelope.kind);
+            let agent = number_in(&mut index.agents, envelope.agent.unwrap_or_default());
             let session_hash = envelope.session_hash().unwrap_or_default();
-            index.entries.push(Entry { seq, span, session_hash, kind });
+            index.entries.push(Entry { seq, span, session_hash, kind, agent });
             index.head = Head { seq, hash: event.hash };
         }
         Ok(index)
@@ -57,10 +62,12 @@ impl Index {
         let session_hash = session_hash.or(filter.sessionless.then_some(0));
         let prefix = filter.type_prefix.as_deref().unwrap_or_default();
         let is_wanted: Vec<_> = self.kinds.iter().map(|kind| kind.starts_with(prefix)).collect();
+        let agent = filter.agent.as_ref().map(|agent| self.agents.get_index_of(agent.as_str()));
         let rest = self.from(filter.after.next());
         rest[..rest.partition_point(|entry| entry.seq <= filter.until)]
             .iter()
             .filter(move |entry| is_wanted[entry.kind as usize])
+            .filter(move |entry| agent.is_none_or(|known| known == Some(entry.agent as usize)))
             .filter(move |entry| session_hash.is_none_or(|hash| hash == entry.session_hash))
     }
 
@@ -73,9 +80,8 @@ impl Index {
         let mut seen = HashSet::from_iter([0]);
         self.entries.iter().rev().filter(move |entry| seen.insert(entry.session_hash))
     }
+}
 
-    fn number_of(&mut self, kind: &str) -> u32 {
-        let known = self.kinds.get_index_of(kind);
-        known.unwrap_or_else(|| self.kinds.insert_full(kind.to_owned()).0) as u32
-    }
+fn number_in(names: &mut Names, name: &str) -> u32 {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0) as u32
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clawtrail_core::{Cold, Needs};
-use clawtrail_schemas::{Content, Digest, OnceKey, Record, Seq, SessionKey};
+use clawtrail_schemas::{AgentId, Content, Digest, OnceKey, Record, Seq, SessionKey};
 use foldhash::HashMap;
 use sqlx::postgres::PgRow;
 use sqlx::{PgExecutor, QueryBuilder, Row};
@@ -20,6 +20,7 @@ pub struct Filter {
     /// Only the events that belong to no session.
     pub sessionless: bool,
     pub type_prefix: Option<String>,
+    pub agent: Option<AgentId>,
 }
 
 impl Default for Filter {
@@ -33,7 +34,14 @@ impl Filter {
     pub(crate) const PAGE: usize = 2048;
 
     pub fn after(after: Seq) -> Self {
-        Self { after, until: Seq::END, session: None, sessionless: false, type_prefix: None }
+        Self {
+            after,
+            until: Seq::END,
+            session: None,
+            sessionless: false,
+            type_prefix: None,
+            agent: None,
+        }
     }
 
     /// The events of one session, or with `None` those of no session.
@@ -82,6 +90,11 @@ impl Log {
         query.push_bind(to_sql(filter.after)).push(" AND seq <= ").push_bind(to_sql(filter.until));
         if let Some(prefix) = &filter.type_prefix {
             query.push(" AND starts_with(type, ").push_bind(prefix).push(")");
+        }
+        if let Some(agent) = &filter.agent {
+            // An agent's id needs no escape, and no text in the facts holds a bare quote.
+            let keys = format!(r#","agent":"{agent}","session":"#);
+            query.push(" AND strpos(facts, ").push_bind(keys).push(") > 0");
         }
         // Asked with `=` and for the order of `seq`, the planner may walk the whole log instead.
         let by_session = format!(" ORDER BY session_hash {direction}, seq {direction}");

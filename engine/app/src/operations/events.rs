@@ -9,9 +9,8 @@ use crate::history::History;
 use crate::log::Filter;
 use crate::{describe, selection};
 
-/// No index finds a type or an agent, so one request looks at no more events than these.
-const SEARCHED_FOR_A_TYPE_MAX: u64 = 200_000;
-const SEARCHED_FOR_AN_AGENT_MAX: usize = 10_000;
+/// No index finds a type or an agent, so one request looks at no more events than this.
+const SEARCHED_MAX: u64 = 200_000;
 
 /// A misspelt filter would show too much, so unknown keys are refused.
 #[derive(Deserialize)]
@@ -35,23 +34,12 @@ impl EventsQuery {
         let head = log.head().await?.seq;
         let (mut filter, limit) = (self.filter(log, head).await?, self.limit.get());
         let floor = filter.after;
-        if filter.type_prefix.is_some() && filter.session.is_none() {
-            filter.after = floor.max(Seq(filter.until.0.saturating_sub(SEARCHED_FOR_A_TYPE_MAX)));
+        if filter.session.is_none() {
+            filter.after = floor.max(Seq(filter.until.0.saturating_sub(SEARCHED_MAX)));
         }
-        let read_max = if self.agent_id.is_some() { SEARCHED_FOR_AN_AGENT_MAX } else { limit };
-        let read = log.latest(&filter, read_max + 1).await?;
-
-        let (mut found, mut next) = (Vec::new(), filter.after);
-        for (index, event) in read.iter().enumerate() {
-            if found.len() == limit || index == read_max {
-                next = event.record.seq;
-                break;
-            }
-            if self.agent_id.is_none() || event.record.agent() == self.agent_id {
-                found.push(event);
-            }
-        }
-        let items = describe::summaries(log, &found).await?;
+        let found = log.latest(&filter, self.limit.and_one()).await?;
+        let next = found.get(limit).map_or(filter.after, |left_out| left_out.record.seq);
+        let items = describe::summaries(log, &Vec::from_iter(found.iter().take(limit))).await?;
         let next = Some(next).filter(|next| *next > floor);
         Ok(EventPage { items, head, next, filtered: log.is_filtered()? })
     }

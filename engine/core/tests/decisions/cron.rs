@@ -70,7 +70,7 @@ fn wait_for_run(world: &mut World) -> Option<u64> {
 }
 
 #[test]
-fn a_slot_runs_once_whenever_the_gateway_restarts_and_each_run_begins_afresh() {
+fn f30_a_slot_runs_once_whenever_the_gateway_restarts_and_each_run_begins_afresh() {
     let mut world = World::new(json!({}));
     add(&mut world, "a", each_minute());
     world.pass(59);
@@ -107,7 +107,7 @@ fn a_run_that_outlasts_its_interval_is_never_joined_by_another_until_its_subagen
 }
 
 #[test]
-fn five_missed_slots_are_recorded_and_get_one_run_or_none_as_the_config_says() {
+fn f31_five_missed_slots_are_recorded_and_get_one_run_or_none_as_the_config_says() {
     for (skips, runs) in [(false, json!(["catch_up"])), (true, json!([]))] {
         let mut world = World::new(json!({ "cron": { "skipMissedJobs": skips } }));
         add(&mut world, "a", each_minute());
@@ -141,7 +141,7 @@ fn a_job_that_runs_once_is_never_missed_and_goes_when_it_is_done() {
 }
 
 #[test]
-fn an_edit_of_its_text_or_a_run_on_request_neither_moves_nor_swallows_a_slot() {
+fn f31_an_edit_of_its_text_or_a_run_on_request_neither_moves_nor_swallows_a_slot() {
     let mut world = World::new(json!({}));
     add(&mut world, "a", each_minute());
     world.pass(30);

@@ -28,7 +28,7 @@ fn firings(now: &str, schedule: Value, count: usize) -> Vec<String> {
 }
 
 #[test]
-fn a_daily_slot_in_the_skipped_or_the_repeated_hour_runs_once_whenever_the_gateway_restarts() {
+fn f30_a_daily_slot_in_the_skipped_or_the_repeated_hour_runs_once_whenever_the_gateway_restarts() {
     for (now, slots) in [
         ("2027-03-27T00:00:00Z", ["03-27T01:30", "03-28T01:00", "03-29T00:30"]),
         ("2027-10-30T00:00:00Z", ["10-30T00:30", "10-31T00:30", "11-01T01:30"]),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::scene;
 use crate::auditing::{assert_in_order, pad};
-use crate::operations::{one, text};
+use crate::operations::{lines, one, text};
 
 /// The positions found, and how many requests that took.
 async fn list_all(site: &Site, mut params: Value) -> (Vec<Seq>, usize) {
@@ -39,8 +39,7 @@ async fn pages_of_any_size_hold_each_match_once_and_newest_first() {
         (json!({ "sessionKey": "main", "since": 20 }), &["--session", "main", "--since", "20"]),
     ] {
         let last = until.to_string();
-        let listed =
-            crate::operations::lines(&site, &[&["events", "--until", &last], flags].concat()).await;
+        let listed = lines(&site, &[&["events", "--until", &last], flags].concat()).await;
         let expected =
             Vec::from_iter(listed.iter().rev().map(|it| Seq(it["seq"].as_u64().unwrap())));
         assert!(expected.len() > 7, "{params}");
@@ -50,12 +49,19 @@ async fn pages_of_any_size_hold_each_match_once_and_newest_first() {
         }
     }
 
+    let export = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&export, text(&site, &["export"]).await).unwrap();
+    let (of_coder, file) = (["events", "--agent", "coder"], export.path().to_str().unwrap());
+    let listed = lines(&site, &of_coder).await;
+    assert!(listed.iter().all(|event| event["agent"] == "coder"));
+    assert_eq!(lines(&site, &[&of_coder[..], &["--from", file]].concat()).await, listed);
+
     site.stop().await;
     let (log, _server) = site.log().await;
-    pad(&log, 25_000, None).await;
+    pad(&log, 205_000, None).await;
     site.start().await;
     let (found, requests) = list_all(&site, json!({ "agentId": "coder", "limit": 1000 })).await;
-    assert!(!found.is_empty() && requests == 3, "{requests}");
+    assert!(!found.is_empty() && requests == 2, "{requests}");
 }
 
 #[tokio::test]

@@ -58,7 +58,7 @@ impl Subscription {
         let head = shared.log.head().await?.seq;
         let filter = params.filter(params.position(&shared.log, head).await?)?;
         outbox.respond(id, Subscribed { after: filter.after, head });
-        self.0 = Some(Box::pin(Reader { shared, outbox, filter, agent: params.agent_id }.follow()));
+        self.0 = Some(Box::pin(Reader { shared, outbox, filter }.follow()));
         Ok(())
     }
 
@@ -110,7 +110,6 @@ struct Reader {
     shared: Arc<Shared>,
     outbox: Outbox,
     filter: Filter,
-    agent: Option<AgentId>,
 }
 
 impl Reader {
@@ -140,10 +139,8 @@ impl Reader {
             drop(turn);
             let Some(events) = page else { break };
             for event in events {
-                if self.agent.is_none() || event.record.agent() == self.agent {
-                    self.outbox.room().await;
-                    self.outbox.push("event", RawValue::from_string(event.json()).ok());
-                }
+                self.outbox.room().await;
+                self.outbox.push("event", RawValue::from_string(event.json()).ok());
             }
         }
         self.filter.after = self.filter.until;
